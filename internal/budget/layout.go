@@ -1,0 +1,162 @@
+package budget
+
+import (
+	"slices"
+
+	"github.com/kunna-agent/kunna-agent/internal/llm"
+)
+
+// A place is where a document or image stands in the transcript. A pin has part -1 and its ref.
+type place struct {
+	turn, message, part int
+	pin                 string
+}
+
+// A slot is a place that the budget may fill more or less. It is fresh while it has no view.
+type slot struct {
+	place
+	part llm.Part
+	role llm.Role
+	view *view
+	// whole and least remember the costs of the fullest and the smallest view.
+	whole, least int
+}
+
+func (s *slot) isResource() bool { return s.role != llm.Result }
+func (s *slot) isPin() bool      { return s.pin != "" }
+
+// A layout is one request in the making.
+type layout struct {
+	*Fitter
+	in    Input
+	prior State
+	limit int
+
+	firstTurn, current int
+	slots              []*slot
+	tools              []Tool
+	// room is the limit less the system prompt and the tools. turnCosts is each turn's text outside slots.
+	room      int
+	turnCosts map[int]int
+	// shortArguments replaces the current turn's long arguments, as a last resort.
+	shortArguments bool
+	trimmed        Trimmed
+}
+
+func (f *Fitter) newLayout(in Input, prior State, limit int) *layout {
+	current := len(in.Turns) - 1
+	l := &layout{Fitter: f, in: in, prior: prior, limit: limit, current: current, firstTurn: min(prior.firstTurn, current)}
+	for turn := l.firstTurn; turn <= current; turn++ {
+		for _, pin := range in.Pins {
+			if s := l.pinSlot(pin, turn); prior.views[s.place] != nil {
+				s.view = prior.views[s.place]
+				l.slots = append(l.slots, s)
+			}
+		}
+		for m, message := range in.Turns[turn] {
+			for p, part := range message.Parts {
+				if part.Doc != nil || part.Image != nil {
+					at := place{turn: turn, message: m, part: p}
+					l.slots = append(l.slots, &slot{place: at, part: part, role: message.Role, view: prior.views[at]})
+				}
+			}
+		}
+	}
+	l.placePins()
+	return l
+}
+
+// pinSlot is the place of a pin in a turn: the start of the message that asks the question.
+func (l *layout) pinSlot(pin *llm.Document, turn int) *slot {
+	at := place{turn: turn, message: questionAt(l.in.Turns[turn]), part: -1, pin: pin.Ref}
+	return &slot{place: at, part: llm.Part{Doc: pin}, role: llm.User}
+}
+
+// placePins gives the current turn a fresh slot for each pin that it lacks and no turn holds whole.
+func (l *layout) placePins() {
+	for _, pin := range l.in.Pins {
+		held := func(s *slot) bool {
+			return s.pin == pin.Ref && (s.turn == l.current || (s.view != nil && s.view.state == Full))
+		}
+		if !slices.ContainsFunc(l.slots, held) {
+			l.slots = append(l.slots, l.pinSlot(pin, l.current))
+		}
+	}
+}
+
+// questionAt finds the last user message before the first call of a turn.
+func questionAt(turn Turn) int {
+	at := 0
+	for i, message := range turn {
+		if len(message.Calls) > 0 {
+			break
+		}
+		if message.Role == llm.User {
+			at = i
+		}
+	}
+	return at
+}
+
+func (l *layout) isCut(doc *llm.Document) bool {
+	return slices.ContainsFunc(l.slots, func(s *slot) bool { return s.part.Doc == doc && s.view != nil && s.view.state != Full })
+}
+
+func (l *layout) where(wanted func(*slot) bool) []*slot {
+	var found []*slot
+	for _, s := range l.slots {
+		if wanted(s) {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// turnCost counts a turn's text outside its slots.
+func (l *layout) turnCost(turn int) int {
+	cost, known := l.turnCosts[turn]
+	if known {
+		return cost
+	}
+	for _, message := range l.in.Turns[turn] {
+		cost += messageTokens + l.counter.CountUpTo(message.OwnText(), l.limit*100)
+		for _, call := range message.Calls {
+			cost += l.counter.Count(call.Name) + l.counter.Count(l.sendable(call.Arguments))
+		}
+	}
+	l.turnCosts[turn] = cost
+	return cost
+}
+
+// free is the room that the kept turns and the settled slots leave.
+func (l *layout) free() int {
+	free := l.room
+	for turn := l.firstTurn; turn <= l.current; turn++ {
+		free -= l.turnCost(turn)
+	}
+	return free - l.held(func(*slot) bool { return true })
+}
+
+// held counts the settled slots of one sort.
+func (l *layout) held(wanted func(*slot) bool) int {
+	total := 0
+	for _, s := range l.slots {
+		if s.view != nil && wanted(s) {
+			total += s.view.cost(l.counter)
+		}
+	}
+	return total
+}
+
+func (l *layout) percent(share int) int { return l.room * share / 100 }
+
+func (l *layout) state(readMore bool) State {
+	state := State{firstTurn: l.firstTurn, views: make(map[place]*view, len(l.slots)), readMore: readMore}
+	for _, s := range l.slots {
+		state.views[s.place] = s.view
+	}
+	for _, tool := range l.tools {
+		state.tools = append(state.tools, tool.Name)
+	}
+	return state
+}
