@@ -43,7 +43,7 @@ func (l *layout) settleTools() error {
 		return base - least
 	}
 	if spare() < 0 {
-		l.shortArguments = true
+		l.terse = true
 		clear(l.turnCosts)
 	}
 	if l.room = base; spare() < 0 {

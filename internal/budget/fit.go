@@ -127,7 +127,7 @@ func (f *Fitter) fitWhole(in Input, prior State) *Plan {
 	if len(l.tools)+1 > MaxTools || toolBytes(l.tools) > limit*toolShare/100 || (in.ResourceBudget > 0 && resources > in.ResourceBudget) {
 		return nil
 	}
-	if plan := l.plan(); size(plan.Request, func(text string) int { return len(text) }) <= limit {
+	if plan := l.plan(); plan.Bytes() <= limit {
 		return plan
 	}
 	return nil
@@ -148,6 +148,10 @@ func (f *Fitter) forgetUnused(l *layout) {
 	})
 }
 
+func byteSize(request llm.Request) int {
+	return size(request, func(text string) int { return len(text) })
+}
+
 // size measures a request as the budget defines it.
 func size(request llm.Request, count func(string) int) int {
 	total := 0
@@ -155,7 +159,7 @@ func size(request llm.Request, count func(string) int) int {
 		total = count(string(llm.ToolsJSON(request.Tools)))
 	}
 	for _, message := range request.Messages {
-		total += messageTokens + count(message.Text()) + imageTokens*len(message.Images())
+		total += messageTokens + count(message.Text()) + count(message.EchoedText()) + imageTokens*len(message.Images())
 		for _, call := range message.Calls {
 			total += count(call.Name) + count(call.Arguments)
 		}

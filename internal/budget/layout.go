@@ -38,9 +38,9 @@ type layout struct {
 	// room is the limit less the system prompt and the tools. turnCosts is each turn's text outside slots.
 	room      int
 	turnCosts map[int]int
-	// shortArguments replaces the current turn's long arguments, as a last resort.
-	shortArguments bool
-	trimmed        Trimmed
+	// terse leaves out long arguments and returned reasoning, as a last resort.
+	terse   bool
+	trimmed Trimmed
 }
 
 func (f *Fitter) newLayout(in Input, prior State, limit int) *layout {
@@ -119,7 +119,7 @@ func (l *layout) turnCost(turn int) int {
 		return cost
 	}
 	for _, message := range l.in.Turns[turn] {
-		cost += messageTokens + l.counter.CountUpTo(message.OwnText(), l.limit*100)
+		cost += messageTokens + l.counter.CountUpTo(message.OwnText(), l.limit) + l.counter.Count(l.echoed(message).EchoedText())
 		for _, call := range message.Calls {
 			cost += l.counter.Count(call.Name) + l.counter.Count(l.sendable(call.Arguments))
 		}

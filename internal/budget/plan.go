@@ -35,6 +35,9 @@ func (p *Plan) Size() int {
 	return p.size
 }
 
+// Bytes measures the request as Size does, at a token a byte.
+func (p *Plan) Bytes() int { return byteSize(p.Request) }
+
 // The kinds of item in a ledger.
 const (
 	KindSystem   = "system"

@@ -16,10 +16,18 @@ func (l *layout) sendable(arguments string) string {
 	switch {
 	case !strings.HasPrefix(strings.TrimSpace(arguments), "{") || jsonx.Check(arguments) != nil:
 		return "{}"
-	case l.shortArguments && len(arguments) > longArguments:
+	case l.terse && len(arguments) > longArguments:
 		return prompts.ArgumentsCut.String()
 	}
 	return arguments
+}
+
+// echoed returns a message with the provider data that may go back with it.
+func (l *layout) echoed(message llm.Message) llm.Message {
+	if l.terse && message.EchoedText() != "" {
+		message.Echo = nil
+	}
+	return message
 }
 
 // plan writes the layout out.
@@ -39,7 +47,7 @@ func (l *layout) plan() *Plan {
 	}
 	for turn := l.firstTurn; turn <= l.current; turn++ {
 		for m, message := range l.in.Turns[turn] {
-			w.add(l.flatten(message, place{turn: turn, message: m}, plan.State.views))
+			w.add(l.flatten(l.echoed(message), place{turn: turn, message: m}, plan.State.views))
 		}
 	}
 	plan.Request.Messages = w.finish()
@@ -51,7 +59,7 @@ func (l *layout) flatten(message llm.Message, at place, views map[place]*view) l
 	parts := make([]llm.Part, 0, len(message.Parts))
 	for _, pin := range l.in.Pins {
 		if v := views[place{at.turn, at.message, -1, pin.Ref}]; v != nil {
-			parts = append(parts, llm.Part{Text: v.text})
+			parts = append(parts, llm.Part{Text: v.text, Image: v.image})
 		}
 	}
 	for p, part := range message.Parts {
@@ -77,6 +85,9 @@ type writer struct {
 }
 
 func (w *writer) add(message llm.Message) {
+	if message.Role == llm.System && len(w.messages) > 0 {
+		message.Role = llm.User // The program's own remark within a turn, which is not its question.
+	}
 	if message.Role != llm.Result {
 		w.flushImages()
 		w.push(message)
@@ -84,7 +95,7 @@ func (w *writer) add(message llm.Message) {
 	}
 	for i, part := range message.Parts {
 		if part.Image != nil {
-			w.images = append(w.images, part)
+			w.images = append(w.images, llm.Part{Image: part.Image})
 			message.Parts[i] = llm.Part{Text: prompts.ImageFollows.With("mime", part.Image.MIME)}
 		}
 	}

@@ -30,7 +30,7 @@ func (s Scale) With(request llm.Request, reported int) Scale {
 	if reported <= 0 {
 		return s
 	}
-	latest := &report{request: request, reported: reported, bytes: size(request, func(text string) int { return len(text) })}
+	latest := &report{request: request, reported: reported, bytes: byteSize(request)}
 	if len(s.reports) == 0 || latest.bytes >= s.reports[0].bytes {
 		return Scale{[]*report{latest}}
 	}

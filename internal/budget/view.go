@@ -79,6 +79,8 @@ func (l *layout) wholeView(s *slot) *view {
 		return &view{state: Full, image: s.part.Image}
 	case doc == nil:
 		return &view{state: Full, text: prompts.ImageUnseen.With("mime", words.Clip(s.part.Image.MIME, 40))}
+	case doc.Image != nil && l.in.Model.Vision:
+		return &view{state: Full, text: wrap(doc, Full, doc.Text), image: doc.Image}
 	case doc.Resource:
 		return &view{state: Full, text: wrap(doc, Full, doc.Text)}
 	default:
@@ -130,7 +132,7 @@ func (l *layout) viewWithin(s *slot, allowed int) *view {
 	if l.wholeCost([]*slot{s}) <= allowed {
 		return l.wholeView(s)
 	}
-	if s.part.Doc != nil && allowed >= minExcerpt {
+	if s.part.Doc != nil && s.part.Doc.Image == nil && allowed >= minExcerpt {
 		if cut := l.cutView(s, allowed); cut.text != "" && cut.cost(l.counter) <= allowed {
 			return cut
 		}
@@ -141,16 +143,17 @@ func (l *layout) viewWithin(s *slot, allowed int) *view {
 // cutView excerpts a slot's document. Its text is empty if no passage fits.
 func (l *layout) cutView(s *slot, allowed int) *view {
 	doc, focus := s.part.Doc, s.part.Focus
-	note := prompts.Excerpted.String()
-	if l.in.Tools.ReadMore != nil && !l.in.Model.NoTools {
-		note += " " + prompts.ReadMoreHint.String()
+	note, readMore := prompts.Excerpted.String(), ""
+	if l.in.Tools.ReadMore != nil {
+		readMore = l.in.Tools.ReadMore.Name
+		note += " " + prompts.ReadMoreHint.With("tool", readMore)
 	}
 	limit := allowed - l.counter.Count(wrap(doc, Excerpt, note)) - 6
 	for limit > 0 {
 		cut := &view{state: Excerpt, allowed: allowed}
 		if focus != nil && focus.Query == "" {
 			if cut.excerpt = l.source(doc).From(focus.Offset, limit-6); cut.excerpt.Next > 0 {
-				note = prompts.Excerpted.String() + " " + prompts.PageHint.With("offset", strconv.Itoa(cut.excerpt.Next))
+				note = prompts.Excerpted.String() + " " + prompts.PageHint.With("tool", readMore, "offset", strconv.Itoa(cut.excerpt.Next))
 			} else {
 				note = prompts.Excerpted.String()
 			}

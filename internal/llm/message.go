@@ -32,7 +32,7 @@ type Message struct {
 	Found  []string
 }
 
-// A Part is text, a document or an image: exactly one is set.
+// A Part is text, a document or an image.
 type Part struct {
 	Text  string
 	Doc   *Document
@@ -50,6 +50,8 @@ type Document struct {
 	MIME     string
 	Text     string
 	Resource bool
+	// Image is set for a resource that is a picture. Text then describes it.
+	Image *Image
 }
 
 // A Focus selects from a document: by Query if it has one, else by reading on from Offset.
@@ -107,6 +109,14 @@ func (m Message) join(documents bool) string {
 		}
 	}
 	return strings.Join(texts, Separator)
+}
+
+// EchoedText returns the reasoning, if it is sent back as text.
+func (m Message) EchoedText() string {
+	if m.Echo == nil || len(m.Echo.Fields) == 0 {
+		return ""
+	}
+	return m.Reasoning
 }
 
 // Images returns the message's pictures.

@@ -20,6 +20,8 @@ type Info struct {
 	Name string `json:"name"`
 	// Window is the context size that the endpoint serves, or 0 if unknown.
 	Window int `json:"window,omitempty"`
+	// Assumed means that Window is the provider's default, not a figure that the endpoint gave.
+	Assumed bool `json:"assumed,omitempty"`
 	// Encoding names the tokenizer; "" is o200k_base.
 	Encoding string  `json:"encoding,omitempty"`
 	Vision   bool    `json:"vision,omitempty"`

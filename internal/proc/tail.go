@@ -36,3 +36,10 @@ func (t *Tail) Lines(n int) string {
 	lines := strings.Split(text, "\n")
 	return strings.ToValidUTF8(strings.Join(lines[max(0, len(lines)-n):], "\n"), "")
 }
+
+// Reset forgets what has been written.
+func (t *Tail) Reset() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data, t.cut = nil, false
+}

@@ -1,0 +1,180 @@
+package servers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+)
+
+// A list is cut off after this many pages or entries.
+const (
+	maxPages   = 10_000
+	maxEntries = 200_000
+)
+
+// A pager asks for one page of a list.
+type pager func(ctx context.Context, session *mcp.ClientSession, cursor string) error
+
+type listing struct {
+	capability, key, id string
+	fetch               pager
+	add                 func(entry gjson.Result)
+
+	expires time.Time
+	err     error
+}
+
+// refresh connects if need be, and reads exactly the lists that the server advertises, side by side.
+func (s *Server) refresh(ctx context.Context) error {
+	catalog, err := s.readCatalog(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil {
+		s.catalog = catalog
+	}
+	if s.err = err; ctx.Err() != nil {
+		s.stale = true
+	}
+	return err
+}
+
+func (s *Server) readCatalog(ctx context.Context) (*Catalog, error) {
+	l, err := s.live(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	s.stale = false
+	s.mu.Unlock()
+	ctx, cancel := s.deadline(ctx, s.options.StartTimeout, "finish its lists")
+	defer cancel()
+	catalog := &Catalog{Info: l.info}
+	var lists []*listing
+	var group sync.WaitGroup
+	for _, list := range catalog.listings() {
+		if catalog.Has(list.capability) {
+			lists = append(lists, list)
+			group.Go(func() { list.err = s.readList(ctx, list) })
+		}
+	}
+	group.Wait()
+	failed := 0
+	for _, list := range lists {
+		if !list.expires.IsZero() && (catalog.expires.IsZero() || list.expires.Before(catalog.expires)) {
+			catalog.expires = list.expires
+		}
+		// Many servers with resources have no templates, and no method for them.
+		if list.err != nil && (list.key != "resourceTemplates" || !isServerError(list.err)) {
+			catalog.Warnings = append(catalog.Warnings, fmt.Sprintf("listing its %s: %v", list.key, list.err))
+		}
+		if list.err != nil && !isServerError(list.err) && !errors.Is(list.err, errOddList) {
+			failed, err = failed+1, list.err
+		}
+	}
+	if errors.Is(context.Cause(ctx), context.Canceled) || (failed > 0 && failed == len(lists)) {
+		return nil, cmp.Or(err, ctx.Err())
+	}
+	return catalog, nil
+}
+
+func (c *Catalog) listings() []*listing {
+	return []*listing{
+		{capability: "tools", key: "tools", id: "name", add: c.addTool, fetch: c.fetchTools},
+		{capability: "prompts", key: "prompts", id: "name", add: c.addPrompt, fetch: func(ctx context.Context, session *mcp.ClientSession, cursor string) error {
+			_, err := session.ListPrompts(ctx, &mcp.ListPromptsParams{Cursor: cursor})
+			return err
+		}},
+		{capability: "resources", key: "resources", id: "uri", add: c.addResource, fetch: func(ctx context.Context, session *mcp.ClientSession, cursor string) error {
+			_, err := session.ListResources(ctx, &mcp.ListResourcesParams{Cursor: cursor})
+			return err
+		}},
+		{capability: "resources", key: "resourceTemplates", id: "uriTemplate", add: c.addTemplate, fetch: func(ctx context.Context, session *mcp.ClientSession, cursor string) error {
+			_, err := session.ListResourceTemplates(ctx, &mcp.ListResourceTemplatesParams{Cursor: cursor})
+			return err
+		}},
+	}
+}
+
+// fetchTools notes which tools with header arguments the SDK found sound. The protocol rules the others out.
+func (c *Catalog) fetchTools(ctx context.Context, session *mcp.ClientSession, cursor string) error {
+	result, err := session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+	if err == nil {
+		for _, tool := range result.Tools {
+			c.soundHeaders = append(c.soundHeaders, tool.Name)
+		}
+	}
+	return err
+}
+
+func (c *Catalog) hasUnsoundHeaders(tool Tool) bool {
+	return c.Protocol >= statelessRevision && strings.Contains(tool.Schema, headerMark) && !slices.Contains(c.soundHeaders, tool.Name)
+}
+
+var errOddList = errors.New("the rest is in use")
+
+// readList pages to the end. A cursor that repeats is the end, and an empty one is a cursor.
+func (s *Server) readList(ctx context.Context, list *listing) error {
+	cursors, names := map[string]bool{}, map[string]bool{}
+	cursor, pageCtx, unnamed := "", ctx, 0
+	for page := 0; ; page++ {
+		raw, err := s.do(pageCtx, true, func(ctx context.Context, l *link) error { return list.fetch(ctx, l.session, cursor) })
+		if page > 0 && cursor == "" && isServerError(err) {
+			break // To this server, an empty cursor meant the end.
+		} else if err != nil {
+			return err
+		}
+		result := gjson.Parse(raw)
+		for _, entry := range result.Get(list.key).Array() {
+			if name := entry.Get(list.id).Str; name == "" {
+				unnamed++
+			} else if !names[name] {
+				names[name] = true
+				list.add(entry)
+			}
+		}
+		if ttl := result.Get("ttlMs").Int(); ttl > 0 && page == 0 {
+			list.expires = after(ttl)
+		}
+		next := result.Get("nextCursor")
+		if cursor = next.Str; next.Type != gjson.String || cursors[cursor] {
+			break
+		}
+		if page == maxPages || len(names) > maxEntries {
+			return fmt.Errorf("stopped at the limit of %d pages or %d entries; %w", maxPages, maxEntries, errOddList)
+		}
+		if cursors[cursor], pageCtx = true, ctx; cursor == "" {
+			pageCtx = context.WithValue(ctx, emptyCursorKey{}, true)
+		}
+	}
+	if unnamed > 0 {
+		return fmt.Errorf("left out %d without a %s; %w", unnamed, list.id, errOddList)
+	}
+	return nil
+}
+
+func after(millis int64) time.Time {
+	const year = 365 * 24 * 3600 * 1000
+	return time.Now().Add(time.Duration(min(millis, year)) * time.Millisecond)
+}
+
+// Catalog returns what the server offered when last asked. It is empty for one that never started.
+func (s *Server) Catalog() *Catalog {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.catalog
+}
+
+// outdated reports whether a server that has started should be listed again.
+func (s *Server) outdated() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.link != nil && (s.stale || (!s.catalog.expires.IsZero() && time.Now().After(s.catalog.expires)))
+}

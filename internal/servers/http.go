@@ -1,0 +1,219 @@
+package servers
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/kunna-agent/kunna-agent/internal/config"
+)
+
+// A server may hold back the headers of its notification stream until it has something to send.
+const streamHeaderWait = 250 * time.Millisecond
+
+// A roundTripper adds a server's headers, and passes its messages through the wire. The SDK's
+// HTTP connection cannot be wrapped without losing notifications, so this sits below it.
+type roundTripper struct {
+	base    *http.Transport
+	origin  *url.URL
+	headers map[string]string
+	wire    *wire
+	// status is the last refusal of a POST, or of any request before there was one.
+	status atomic.Int32
+	// lost is called when the server no longer knows the session.
+	lost func()
+}
+
+func (s *Server) httpTransport(kind config.Transport, l *link) (mcp.Transport, error) {
+	origin, err := url.Parse(s.Config.URL)
+	if err != nil {
+		return nil, errors.New("its URL is malformed")
+	}
+	base := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: 4 * time.Second}
+	l.http = &roundTripper{base: base, origin: origin, headers: s.Config.Headers, wire: l.wire, lost: func() { l.dead.Store(true) }}
+	client := &http.Client{Transport: l.http}
+	if kind == config.SSE {
+		if s.authorizer != nil {
+			client.Transport = &authorizing{l.http, s.authorizer}
+		}
+		return &mcp.SSEClientTransport{Endpoint: s.Config.URL, HTTPClient: client, MaxEventSize: MaxMessage}, nil
+	}
+	return &mcp.StreamableClientTransport{Endpoint: s.Config.URL, HTTPClient: client, MaxEventSize: MaxMessage, OAuthHandler: s.authorizer}, nil
+}
+
+var errOtherOrigin = errors.New("it sent us to another origin, where its credentials must not go; connect to that address directly")
+
+func (r *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme != r.origin.Scheme || !strings.EqualFold(request.URL.Host, r.origin.Host) {
+		return nil, errOtherOrigin
+	}
+	ctx := request.Context()
+	request = request.Clone(ctx)
+	for name, value := range r.headers {
+		request.Header.Set(name, value)
+	}
+	if request.Body != nil && request.Body != http.NoBody {
+		body, err := io.ReadAll(request.Body)
+		if err = errors.Join(err, request.Body.Close()); err != nil {
+			return nil, err
+		}
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		defer r.wire.sending(ctx, string(body))()
+	}
+	inSession := request.Header.Get("Mcp-Session-Id") != ""
+	if request.Method == http.MethodGet && request.Header.Get("Last-Event-ID") == "" && request.Header.Get("Mcp-Protocol-Version") != "" {
+		return r.openStream(request)
+	}
+	response, err := r.base.RoundTrip(request)
+	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
+		r.wire.note(ctx, func(e *exchange) { e.sent = false })
+		r.lost()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode >= http.StatusBadRequest && request.Method != http.MethodDelete {
+		r.status.Store(int32(response.StatusCode))
+		if inSession && forgotSession(response) {
+			r.wire.note(ctx, func(e *exchange) { e.sent = false })
+			r.lost()
+		}
+	}
+	return response, r.filter(response)
+}
+
+// forgotSession recognises the 404 that the protocol asks for, and the 400 that many servers send.
+func forgotSession(response *http.Response) bool {
+	if response.StatusCode != http.StatusBadRequest {
+		return response.StatusCode == http.StatusNotFound
+	}
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16)) // What arrived is enough to judge by.
+	response.Body = readCloser{bytes.NewReader(text), response.Body}
+	text = bytes.ToLower(text)
+	return bytes.Contains(text, []byte("session id")) || bytes.Contains(text, []byte("server not initialized"))
+}
+
+// openStream opens the notification stream without letting late headers hold up the connection.
+func (r *roundTripper) openStream(request *http.Request) (*http.Response, error) {
+	type outcome struct {
+		response *http.Response
+		err      error
+	}
+	opened := make(chan outcome, 1)
+	go func() {
+		response, err := r.base.RoundTrip(request) //nolint:bodyclose // The receiver closes it.
+		if err == nil {
+			err = r.filter(response)
+		}
+		opened <- outcome{response, err}
+	}()
+	select {
+	case early := <-opened:
+		return early.response, early.err
+	case <-time.After(streamHeaderWait):
+	}
+	reader, writer := io.Pipe()
+	go func() {
+		late := <-opened
+		if late.err == nil {
+			defer late.response.Body.Close()
+			if isEventStream(late.response) {
+				_, late.err = io.Copy(writer, late.response.Body)
+			}
+		}
+		writer.CloseWithError(late.err)
+	}()
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: reader, Request: request}, nil
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
+func isEventStream(response *http.Response) bool {
+	return strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
+}
+
+// filter replaces a response's body with the messages that the SDK should see.
+func (r *roundTripper) filter(response *http.Response) error {
+	if isEventStream(response) {
+		response.Body = readCloser{&eventFilter{lines: bufio.NewReader(response.Body), wire: r.wire}, response.Body}
+		return nil
+	}
+	defer response.Body.Close()
+	var text strings.Builder
+	if response.ContentLength <= MaxMessage {
+		if _, err := io.Copy(&text, io.LimitReader(response.Body, MaxMessage+1)); err != nil {
+			return err
+		}
+	}
+	if response.ContentLength > MaxMessage || text.Len() > MaxMessage {
+		r.wire.note(response.Request.Context(), func(e *exchange) { e.failure = errTooLarge })
+		return errTooLarge
+	}
+	kept, err := r.wire.received(text.String())
+	if err != nil {
+		kept = text.String()
+	}
+	response.Body, response.ContentLength = io.NopCloser(strings.NewReader(kept)), int64(len(kept))
+	return nil
+}
+
+// An eventFilter passes each event's data through the wire, and all other lines as they are.
+type eventFilter struct {
+	lines   *bufio.Reader
+	wire    *wire
+	name    string
+	data    []string
+	size    int
+	pending bytes.Buffer
+}
+
+func (f *eventFilter) Read(out []byte) (int, error) {
+	for f.pending.Len() == 0 {
+		line, err := readLine(f.lines)
+		if f.size += len(line); f.size > MaxMessage || errors.Is(err, errTooLarge) {
+			f.wire.failAll(errTooLarge)
+			return 0, errTooLarge
+		}
+		line = strings.TrimRight(line, "\r\n")
+		if data, ok := strings.CutPrefix(line, "data:"); ok {
+			f.data = append(f.data, strings.TrimPrefix(data, " "))
+		} else if line != "" {
+			if name, ok := strings.CutPrefix(line, "event:"); ok {
+				f.name = strings.TrimSpace(name)
+			}
+			f.pending.WriteString(line + "\n")
+		}
+		if (line == "" && err == nil) || (errors.Is(err, io.EOF) && len(f.data) > 0) {
+			f.endEvent()
+		}
+		if err != nil && f.pending.Len() == 0 {
+			return 0, err
+		}
+	}
+	return f.pending.Read(out)
+}
+
+// endEvent drops the data of a message event if it is no message, since that would end the connection.
+func (f *eventFilter) endEvent() {
+	data := strings.Join(f.data, " ")
+	if f.name == "" || f.name == "message" {
+		data, _ = f.wire.received(data)
+	}
+	if data != "" {
+		f.pending.WriteString("data: " + data + "\n")
+	}
+	f.pending.WriteString("\n")
+	f.name, f.data, f.size = "", nil, 0
+}

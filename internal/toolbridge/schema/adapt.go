@@ -1,0 +1,294 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kunna-agent/kunna-agent/internal/jsonx"
+	"github.com/kunna-agent/kunna-agent/internal/llm"
+	"github.com/kunna-agent/kunna-agent/prompts"
+)
+
+// Inlining stops after this many schemas, since references can multiply without bound.
+const maxInlined = 1500
+
+// Adapted is a schema as one dialect takes it.
+type Adapted struct {
+	JSON string
+	// Note belongs at the end of the tool's description.
+	Note    string
+	Changes []Change
+	// renamed maps the model's property names to the server's.
+	renamed map[string]string
+}
+
+// A Change is one difference between the server's schema and the model's.
+type Change struct {
+	// Path leads to the property, and is "" at the root.
+	Path, What string
+	// Harmless means that it only saves tokens.
+	Harmless bool
+}
+
+func (c Change) String() string {
+	if c.Path == "" {
+		return c.What
+	}
+	return c.Path + ": " + c.What
+}
+
+type adapter struct {
+	Adapted
+	dialect llm.Dialect
+	root    *jsonx.Value
+	// open is the schemas being inlined; kept is the definitions that stay references.
+	open    []*jsonx.Value
+	kept    []string
+	inlined int
+}
+
+// Adapt returns a schema that the dialect accepts, whatever it is given.
+func Adapt(schema string, dialect llm.Dialect) Adapted {
+	a := &adapter{dialect: dialect}
+	if a.root, _ = jsonx.Parse(schema); !a.root.Is(jsonx.Object) {
+		a.root = jsonx.NewObject()
+		a.notef("", "there is no schema, so it takes no arguments")
+	}
+	a.open = []*jsonx.Value{a.root}
+	out := a.copyOf(a.flattenRoot(), "")
+	for i := 0; i < len(a.kept); i++ {
+		table, name, _ := strings.Cut(strings.TrimPrefix(a.kept[i], "#/"), "/")
+		if out.Get(table) == nil {
+			out.Set(table, jsonx.NewObject())
+		}
+		out.Get(table).Set(name, a.copyOf(resolve(a.root, a.kept[i]), name))
+	}
+	if unused := len(a.root.Get("$defs").Fields()) + len(a.root.Get("definitions").Fields()) - len(a.kept); unused > 0 && a.inlined == 0 {
+		a.Changes = append(a.Changes, Change{What: fmt.Sprintf("dropped %d unused definitions", unused), Harmless: true})
+	}
+	a.JSON = out.String()
+	return a.Adapted
+}
+
+func (a *adapter) notef(path, format string, args ...any) {
+	if change := (Change{Path: path, What: fmt.Sprintf(format, args...)}); !slices.Contains(a.Changes, change) {
+		a.Changes = append(a.Changes, change)
+	}
+}
+
+// flattenRoot makes the root one object with properties, as every provider demands.
+func (a *adapter) flattenRoot() *jsonx.Value {
+	place := placeOf(a.root, a.root)
+	root := &jsonx.Value{Kind: jsonx.Object, Members: slices.Clone(a.root.Members)}
+	if len(place.nodes) > 1 {
+		a.notef("", "merged the root's references and alternatives into one object")
+		properties, required := jsonx.NewObject(), []string{}
+		for _, name := range place.Names() {
+			if properties.Set(name, a.merged(place, name)); place.Requires(name) {
+				required = append(required, name)
+			}
+		}
+		root.Set("properties", properties)
+		root.Delete("additionalProperties")
+		if root.Delete("required"); len(required) > 0 {
+			root.Set("required", arrayOf(required))
+		}
+		a.describeAlternatives(place)
+	}
+	for _, keyword := range strings.Fields("$ref allOf anyOf oneOf enum const not if then else items") {
+		root.Delete(keyword)
+	}
+	if root.Get("type").Str() != "object" {
+		a.notef("", "made the root an object")
+		root.Set("type", jsonx.NewString("object"))
+	}
+	if !root.Get("properties").Is(jsonx.Object) {
+		root.Set("properties", jsonx.NewObject())
+		a.Changes = append(a.Changes, Change{What: "added empty properties", Harmless: true})
+	}
+	return root
+}
+
+// merged is a property as any of the root's alternatives defines it.
+func (a *adapter) merged(place Place, name string) *jsonx.Value {
+	var forms []*jsonx.Value
+	for _, node := range place.nodes {
+		form := node.Get("properties").Get(name)
+		if form != nil && !slices.ContainsFunc(forms, func(f *jsonx.Value) bool { return f.String() == form.String() }) {
+			forms = append(forms, form)
+		}
+	}
+	if len(forms) == 1 {
+		return forms[0]
+	}
+	return jsonx.NewObject(jsonx.Member{Key: "anyOf", Value: jsonx.NewArray(forms...)})
+}
+
+func (a *adapter) describeAlternatives(place Place) {
+	var sets []string
+	for _, alternative := range slices.Concat(place.Keyword("oneOf").List(), place.Keyword("anyOf").List()) {
+		inner := placeOf(a.root, alternative)
+		names := stringsOf(inner.Keyword("required"))
+		if len(names) == 0 {
+			names = inner.Names()
+		}
+		sets = append(sets, "("+strings.Join(names, ", ")+")")
+	}
+	if len(sets) > 1 {
+		a.Note = prompts.SchemaEither.With("sets", strings.Join(sets, " or "))
+	}
+}
+
+// copyOf returns an adapted copy of any schema.
+func (a *adapter) copyOf(node *jsonx.Value, path string) *jsonx.Value {
+	out := jsonx.NewObject()
+	if !node.Is(jsonx.Object) {
+		if a.notef(path, "replaced the schema %s", node); standardType(node.Str()) != "" {
+			out.Set("type", node)
+		}
+	}
+	depth := len(a.open)
+	defer func() { a.open = a.open[:depth] }()
+	for _, member := range a.opened(node, path).Fields() {
+		if value := a.copyKeyword(member, path); value != nil {
+			out.Members = append(out.Members, jsonx.Member{Key: member.Key, Value: value})
+		}
+	}
+	a.mend(out, path)
+	a.restrict(out, path)
+	return out
+}
+
+func (a *adapter) copyKeyword(member jsonx.Member, path string) *jsonx.Value {
+	key, value := member.Key, member.Value
+	switch {
+	case among(" $defs definitions $schema $id $anchor $comment $dynamicRef $dynamicAnchor dependencies ", key) || strings.HasPrefix(key, "x-"):
+		return nil
+	case key == "title" && (!value.Is(jsonx.String) || path == "" || squeeze(value.Text) == squeeze(path[strings.LastIndexByte(path, '.')+1:])):
+		return nil // It only repeats the name.
+	case among(holdsTable, key):
+		table := jsonx.NewObject()
+		for _, entry := range value.Fields() {
+			if !entry.Value.Is(jsonx.Boolean) || entry.Value.Text == "true" {
+				table.Members = append(table.Members, jsonx.Member{Key: entry.Key, Value: a.copyOf(entry.Value, strings.TrimPrefix(path+"."+entry.Key, "."))})
+			}
+		}
+		return table
+	case among(holdsList, key) || (key == "items" && value.Is(jsonx.Array)):
+		list := jsonx.NewArray()
+		for _, item := range value.List() {
+			list.Items = append(list.Items, a.copyOf(item, path))
+		}
+		if len(list.Items) == 0 {
+			return nil
+		}
+		return list
+	case key == "items":
+		return a.copyOf(value, path+"[]")
+	case among(holdsSchema, key) && !value.Is(jsonx.Boolean):
+		return a.copyOf(value, path)
+	}
+	return value
+}
+
+func squeeze(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == ' ' || r == '_' || r == '-' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(name))
+}
+
+// opened returns node with its $ref kept, inlined or dropped, and its allOf merged where the dialect lacks it.
+func (a *adapter) opened(node *jsonx.Value, path string) *jsonx.Value {
+	ref := node.Get("$ref")
+	mergesAll := node.Get("allOf") != nil && a.lacks("allOf")
+	if ref == nil && !mergesAll {
+		return node
+	}
+	out := &jsonx.Value{Kind: jsonx.Object, Members: slices.Clone(node.Members)}
+	if mergesAll {
+		for _, part := range out.Delete("allOf").List() {
+			absorb(out, a.opened(part, path))
+		}
+	}
+	if ref == nil {
+		return out
+	}
+	target := resolve(a.root, ref.Str())
+	if target != nil && !a.dialect.InlineRefs && isPlainDefinition(ref.Text) && !loops(a.root, target) {
+		if !slices.Contains(a.kept, ref.Text) {
+			a.kept = append(a.kept, ref.Text)
+		}
+		return out
+	}
+	out.Delete("$ref")
+	switch a.inlined++; {
+	case target == nil:
+		a.notef(path, "dropped the $ref %s, which leads nowhere", ref)
+	case slices.Contains(a.open, target) || a.inlined > maxInlined || len(a.open) > jsonx.MaxDepth/8:
+		a.notef(path, "cut off the recursive or repeated $ref %s", ref)
+		if kind := target.Get("type"); kind != nil && out.Get("type") == nil {
+			out.Set("type", kind)
+		}
+		describe(out, prompts.SchemaRecursive.With("name", strings.Replace(ref.Text[strings.LastIndexByte(ref.Text, '/')+1:], "#", "object", 1)))
+	default:
+		a.notef(path, "inlined the $ref %s", ref)
+		a.open = append(a.open, target)
+		absorb(out, a.opened(target, path))
+	}
+	return out
+}
+
+func isPlainDefinition(ref string) bool {
+	steps := strings.Split(ref, "/")
+	return len(steps) == 3 && steps[0] == "#" && (steps[1] == "$defs" || steps[1] == "definitions") && !strings.ContainsAny(steps[2], "~%")
+}
+
+// loops reports whether a schema leads back to itself without descending into the value.
+func loops(root, node *jsonx.Value) bool {
+	seen := map[*jsonx.Value]bool{}
+	for queue := []*jsonx.Value{node}; len(queue) > 0; queue = queue[1:] {
+		next := []*jsonx.Value{resolve(root, queue[0].Get("$ref").Str()), queue[0].Get("not"), queue[0].Get("if"), queue[0].Get("then"), queue[0].Get("else")}
+		for _, keyword := range combinators() {
+			next = append(next, queue[0].Get(keyword).List()...)
+		}
+		for _, entry := range slices.Concat(queue[0].Get("dependentSchemas").Fields(), queue[0].Get("dependencies").Fields()) {
+			next = append(next, entry.Value)
+		}
+		for _, each := range next {
+			if each == node {
+				return true
+			} else if each != nil && !seen[each] {
+				seen[each], queue = true, append(queue, each)
+			}
+		}
+	}
+	return false
+}
+
+// absorb adds what from says to into, without changing any value that either holds.
+func absorb(into, from *jsonx.Value) {
+	for _, member := range from.Fields() {
+		switch own := into.Get(member.Key); {
+		case own == nil:
+			into.Set(member.Key, member.Value)
+		case member.Key == "required":
+			into.Set("required", arrayOf(stringsOf(jsonx.NewArray(slices.Concat(own.List(), member.Value.List())...))))
+		case member.Key == "properties":
+			both := &jsonx.Value{Kind: jsonx.Object, Members: slices.Clone(own.Fields())}
+			for _, property := range member.Value.Fields() {
+				if both.Get(property.Key) == nil {
+					both.Set(property.Key, property.Value)
+				}
+			}
+			into.Set("properties", both)
+		}
+	}
+}
+
+func describe(node *jsonx.Value, sentence string) {
+	node.Set("description", jsonx.NewString(strings.TrimSpace(node.Get("description").Str()+" "+sentence)))
+}
