@@ -67,6 +67,14 @@ type Outcome struct {
 	Reported int
 }
 
+// Used is the size of the last request: the endpoint's count or, without one, ours.
+func (o Outcome) Used() int {
+	if o.Reported > 0 || o.Plan == nil {
+		return o.Reported
+	}
+	return o.Plan.Size()
+}
+
 // Turn sends messages and runs until the model answers. The transcript is valid however it ends,
 // and unchanged if the messages cannot fit.
 func (a *Agent) Turn(ctx context.Context, messages []llm.Message) (Outcome, error) {

@@ -108,3 +108,12 @@ type Usage struct {
 func (u Usage) Plus(other Usage) Usage {
 	return Usage{u.Input + other.Input, u.Output + other.Output, u.Cached + other.Cached}
 }
+
+// Absent stands in where no model could be had, so that everything else still works.
+type Absent struct{ Err error }
+
+// Info implements Model.
+func (Absent) Info(context.Context) Info { return Info{Name: "no model"} }
+
+// Stream implements Model by returning why there is none.
+func (a Absent) Stream(context.Context, Request, func(Delta)) (Reply, error) { return Reply{}, a.Err }

@@ -115,3 +115,29 @@ func (r *Redactor) Stream(text string) (ready, held string) {
 	}
 	return text[:cut], text[cut:]
 }
+
+// RedactJSON is Redact for JSON, which stays valid because only its strings are changed.
+func (r *Redactor) RedactJSON(text string) string {
+	redacted := r.Redact(text)
+	if redacted == text {
+		return text
+	}
+	value, err := jsonx.Parse(text)
+	if err != nil {
+		return redacted
+	}
+	r.redactStrings(value)
+	return value.String()
+}
+
+func (r *Redactor) redactStrings(value *jsonx.Value) {
+	if value.Is(jsonx.String) {
+		value.Text = r.Redact(value.Text)
+	}
+	for _, item := range value.Items {
+		r.redactStrings(item)
+	}
+	for _, member := range value.Members {
+		r.redactStrings(member.Value)
+	}
+}

@@ -56,7 +56,7 @@ func (l *Log) Record(peer string, direction Direction, data string) {
 	if l == nil {
 		return
 	}
-	data = l.secrets.Redact(data)
+	data = l.secrets.RedactJSON(data)
 	entry := Entry{time.Now(), peer, direction, strings.Clone(data[:min(len(data), keptBytes)])}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -63,9 +63,13 @@ func (m *Model) Stream(ctx context.Context, request llm.Request, emit func(llm.D
 	return reply, err
 }
 
-// RequestJSON returns the body that Stream would send.
-func (m *Model) RequestJSON(ctx context.Context, request llm.Request) []byte {
-	return m.client.RequestJSON(request, m.Info(ctx).Dialect)
+// RequestJSON returns the body that a model would send. For one without an endpoint, that is Chat Completions.
+func RequestJSON(ctx context.Context, model llm.Model, request llm.Request) []byte {
+	client := compat.New(compat.Endpoint{})
+	if own, ok := model.(*Model); ok {
+		client = own.client
+	}
+	return client.RequestJSON(request, model.Info(ctx).Dialect)
 }
 
 // Siblings returns the models that the same endpoint offers, as they would be named.

@@ -96,6 +96,15 @@ func (v *Validator) Validate(value *jsonx.Value) error {
 	return nil
 }
 
+// ValidateProperty checks one member by itself, whatever the others may be.
+func (v *Validator) ValidateProperty(name string, value *jsonx.Value) error {
+	err := v.Validate(jsonx.NewObject(jsonx.Member{Key: name, Value: value}))
+	if err == nil || (!strings.HasPrefix(err.Error(), name+":") && !strings.HasPrefix(err.Error(), name+".")) {
+		return nil
+	}
+	return err
+}
+
 // tidy replaces the library's chain of "validating POINTER:" with the path of the property.
 func tidy(message string) string {
 	var path []string

@@ -1,0 +1,150 @@
+// Package form asks a person for values, choices and approvals.
+package form
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kunna-agent/kunna-agent/internal/render"
+	"github.com/kunna-agent/kunna-agent/internal/term"
+	"github.com/kunna-agent/kunna-agent/internal/words"
+)
+
+// ErrCancelled means that the person left a form with Ctrl-C or Ctrl-D.
+var ErrCancelled = errors.New("cancelled")
+
+// A Field is one value to ask for.
+type Field struct {
+	Name, Description string
+	// Hint says what sort of value it takes. An empty answer gives Default.
+	Hint, Default string
+	Required      bool
+	// Choices, if any, are shown numbered, under Labels where those are set. A number picks one.
+	Choices, Labels []string
+	// Check refuses a value. Suggest completes one, given the values so far. Either may be nil.
+	Check   func(value string) error
+	Suggest func(typed string, others map[string]string) []string
+}
+
+// Ask reads one line.
+func Ask(ctx context.Context, console *term.Console, question string, complete term.Completer) (string, error) {
+	line, err := console.ReadLine(ctx, term.Prompt{Text: console.Out.Paint(render.Bold, question) + " ", Complete: complete})
+	if errors.Is(err, term.ErrInterrupted) || errors.Is(err, io.EOF) {
+		return "", ErrCancelled
+	}
+	return strings.TrimSpace(line), err
+}
+
+// Choose offers words, each of which can be given by its first letter, and returns the one chosen.
+// An empty answer gives fallback, or is asked again if that is "".
+func Choose(ctx context.Context, console *term.Console, question, fallback string, options ...string) (string, error) {
+	shown := make([]string, len(options))
+	for i, option := range options {
+		if shown[i] = "[" + option[:1] + "]" + option[1:]; option == fallback {
+			shown[i] = "[" + strings.ToUpper(option[:1]) + "]" + option[1:]
+		}
+	}
+	for {
+		answer, err := Ask(ctx, console, strings.TrimSpace(question+" "+strings.Join(shown, ", "))+":", nil)
+		if err != nil || (answer == "" && fallback != "") {
+			return fallback, err
+		}
+		for _, option := range options {
+			if answer != "" && strings.HasPrefix(option, strings.ToLower(answer)) {
+				return option, nil
+			}
+		}
+	}
+}
+
+// Confirm asks a question whose default answer is no.
+func Confirm(ctx context.Context, console *term.Console, question string) bool {
+	answer, err := Choose(ctx, console, question, "no", "yes", "no")
+	return err == nil && answer == "yes"
+}
+
+// Fill asks for each field that values lacks, and adds it. An optional field left empty stays out.
+func Fill(ctx context.Context, console *term.Console, fields []Field, values map[string]string) error {
+	for _, field := range fields {
+		if _, given := values[field.Name]; given {
+			continue
+		}
+		value, err := field.ask(ctx, console, values)
+		if err != nil {
+			return err
+		}
+		if value != "" {
+			values[field.Name] = value
+		}
+	}
+	return nil
+}
+
+func (f Field) ask(ctx context.Context, console *term.Console, others map[string]string) (string, error) {
+	f.introduce(console.Out, others)
+	complete := func(line string) (int, []string) {
+		if f.Suggest != nil {
+			return 0, f.Suggest(line, others)
+		}
+		return 0, slices.DeleteFunc(slices.Clone(f.Choices), func(choice string) bool { return !strings.HasPrefix(choice, line) })
+	}
+	for {
+		value, err := Ask(ctx, console, f.label(), complete)
+		if err != nil {
+			return "", err
+		}
+		if number, err := strconv.Atoi(value); err == nil && number >= 1 && number <= len(f.Choices) && !slices.Contains(f.Choices, value) {
+			value = f.Choices[number-1]
+		} else if value == "" {
+			value = f.Default
+		}
+		switch {
+		case value == "" && f.Required:
+			err = errors.New("this one is required; Ctrl-C leaves the form")
+		case value != "" && f.Check != nil:
+			err = f.Check(value)
+		}
+		if err == nil {
+			return value, nil
+		}
+		console.Out.Linef(render.Red, "  %v", err)
+	}
+}
+
+func (f Field) introduce(out *render.Output, others map[string]string) {
+	if f.Description != "" {
+		out.Linef(render.Dim, "%s", words.Clip(f.Description, 400))
+	}
+	var rows [][]render.Cell
+	for i, choice := range f.Choices {
+		if rows = append(rows, []render.Cell{render.NumberCell(i + 1), {Text: choice}, {Style: render.Dim}}); i < len(f.Labels) {
+			rows[i][2].Text = f.Labels[i]
+		}
+	}
+	out.Table(rows)
+	if f.Suggest != nil {
+		const shown = 8
+		if suggestions := f.Suggest("", others); len(suggestions) > 0 {
+			out.Linef(render.Dim, "such as: %s", words.Clip(strings.Join(suggestions[:min(len(suggestions), shown)], ", "), 200))
+		}
+	}
+}
+
+func (f Field) label() string {
+	notes := []string{"optional"}
+	if f.Required {
+		notes[0] = "required"
+	}
+	if f.Hint != "" {
+		notes = append(notes, f.Hint)
+	}
+	label := words.Clip(f.Name, 60) + " (" + strings.Join(notes, ", ") + ")"
+	if f.Default != "" {
+		label += " [" + words.Clip(f.Default, 40) + "]"
+	}
+	return label + ":"
+}
