@@ -1,7 +1,9 @@
 BINARY := bin/kunna-agent
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
+# $(call with,TOOLS) starts a command line that has those tools on its PATH.
+with = path=$$(scripts/tools.sh $(1)) && export PATH="$$path" &&
 
-.PHONY: build test lint
+.PHONY: build test lint e2e conformance
 
 build:
 	$(BUILD) -o $(BINARY) ./cmd/kunna-agent
@@ -12,4 +14,11 @@ test:
 
 lint:
 	go vet -tags e2e ./...
-	golangci-lint run
+	$(call with,lint) golangci-lint run --allow-serial-runners
+
+# RUN=PATTERN picks tests.
+e2e:
+	$(call with,servers) go test -tags e2e -count=1 -timeout 60m -v -run '$(RUN)' ./e2e
+
+conformance:
+	$(call with,servers) scripts/conformance.sh

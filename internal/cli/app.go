@@ -114,6 +114,7 @@ func (a *app) poolOptions(settings config.Settings) (servers.Options, error) {
 	err := a.openTrace(false)
 	options := servers.Options{
 		Version: version(), Self: a.Self, Env: a.Env, Timeout: settings.ToolTimeout, Secrets: a.secrets, Trace: a.trace,
+		Authorizer: a.authorizer,
 		Waiting: func(names []string, elapsed time.Duration) {
 			a.stderr.Linef(render.Dim, "still starting after %s: %s", elapsed.Round(time.Second), strings.Join(names, ", "))
 		},

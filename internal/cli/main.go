@@ -107,12 +107,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.Stderr)
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(
-		a.chatCommand(),
-		a.runCommand(),
-		a.serveCommand(),
-		a.logCommand(),
-	)
+	root.AddCommand(a.chatCommand(), a.runCommand(), a.serveCommand(), a.logCommand())
+	root.AddCommand(slices.Concat(a.suiteCommands(), a.inspectorCommands(), a.loginCommands())...)
 	return root
 }
 

@@ -3,6 +3,7 @@ package repl
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/kunna-agent/kunna-agent/internal/render"
 	"github.com/kunna-agent/kunna-agent/internal/suggest"
@@ -16,7 +17,7 @@ type Command struct {
 
 // Commands returns the slash commands, in the order of the help.
 func Commands() []Command {
-	return []Command{
+	return slices.Concat([]Command{
 		{"help", "", "List these commands", (*session).help},
 		{"servers", "[NAME]", "List the servers, or show one with its log", (*session).servers},
 		{"connect", "[NAME=]COMMAND|URL", "Add a server", (*session).connect},
@@ -27,6 +28,7 @@ func Commands() []Command {
 		{"resources", "[PATTERN]", "List the resources and templates", (*session).resources},
 		{"attach", "[NUMBER|URI|GLOB|FILE...]", "Pin resources; @URI in a message attaches one once", (*session).attach},
 		{"detach", "[NUMBER|URI|GLOB|all]", "Unpin resources", (*session).detach},
+	}, inspectorCommands(), []Command{
 		{"context", "[full]", "Show where the tokens go, or the exact request", (*session).context},
 		{"budget", "[N|auto] [RESOURCES]", "Show or set the budget", (*session).budget},
 		{"model", "[NAME]", "List the models, or switch to one", (*session).model},
@@ -35,10 +37,11 @@ func Commands() []Command {
 		{"retry", "", "Ask the last turn again, or go on with one that failed", (*session).retry},
 		{"undo", "", "Remove the last turn", (*session).undo},
 		{"clear", "", "Start a new conversation, with the same pins", (*session).clear},
+	}, suiteCommands(), []Command{
 		{"export", "[FILE.md|FILE.json]", "Write the conversation out", (*session).export},
 		{"trace", "[N]", "Show the latest MCP and model traffic", (*session).trace},
 		{"quit", "", "Leave; so does Ctrl-D", func(*session, context.Context, string) error { return errQuit }},
-	}
+	})
 }
 
 func (s *session) command(ctx context.Context, name, rest string) error {

@@ -89,7 +89,7 @@ func (s *session) readLine(ctx context.Context) (string, error) {
 	defer stop()
 	prompt := term.Prompt{Message: true}
 	if s.console.Interactive {
-		prompt.Text = s.promptText(ctx)
+		prompt.Text, prompt.Complete = s.promptText(ctx), s.completer(ctx)
 	}
 	return s.console.ReadLine(ctx, prompt)
 }

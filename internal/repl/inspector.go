@@ -1,0 +1,3 @@
+package repl
+
+func inspectorCommands() []Command { return nil }

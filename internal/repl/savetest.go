@@ -1,0 +1,3 @@
+package repl
+
+func suiteCommands() []Command { return nil }
