@@ -3,10 +3,16 @@ BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
 # $(call with,TOOLS) starts a command line that has those tools on its PATH.
 with = path=$$(scripts/tools.sh $(1)) && export PATH="$$path" &&
 
-.PHONY: build test lint e2e conformance
+.PHONY: build demo test lint e2e conformance
 
 build:
 	$(BUILD) -o $(BINARY) ./cmd/kunna-agent
+
+# ASK='...' asks one question. It reaches the script as it was typed.
+override ASK := $(value ASK)
+export ASK
+demo: build
+	@scripts/demo.sh $(BINARY)
 
 # RACE=1 adds the race detector, which needs a C compiler.
 test:

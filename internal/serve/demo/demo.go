@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -89,6 +90,8 @@ func handbook() string {
 			}
 			fmt.Fprintf(&out, "- Room %s is a %s room with %d seats. %s. Its key is on hook %d at the front desk, and its telephone is extension %d.\n",
 				r.ID, r.Kind, r.Seats, access, 1+vary(r.ID+"hook", 60), 3000+vary(r.ID+"phone", 1000))
+			fmt.Fprintf(&out, "  It is cleaned on %ss at %02d:30, its equipment was last checked in week %d of the autumn term, and faults are reported under the code F%d.\n",
+				time.Weekday(1+vary(r.ID+"day", 5)), 5+vary(r.ID+"clean", 3), 1+vary(r.ID+"week", 11), 100+vary(r.ID+"fault", 900))
 		}
 	}
 	return out.String()
