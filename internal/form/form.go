@@ -2,6 +2,7 @@
 package form
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -23,7 +24,7 @@ type Field struct {
 	// Hint says what sort of value it takes. An empty answer gives Default.
 	Hint, Default string
 	Required      bool
-	// Choices, if any, are shown numbered, under Labels where those are set. A number picks one.
+	// Choices, if any, are listed beside their Labels. A number picks one, unless some are numbers themselves.
 	Choices, Labels []string
 	// Check refuses a value. Suggest completes one, given the values so far. Either may be nil.
 	Check   func(value string) error
@@ -67,6 +68,9 @@ func Confirm(ctx context.Context, console *term.Console, question string) bool {
 	return err == nil && answer == "yes"
 }
 
+// emptyText is typed for a value that is an empty string.
+const emptyText = `""`
+
 // Fill asks for each field that values lacks, and adds it. An optional field left empty stays out.
 func Fill(ctx context.Context, console *term.Console, fields []Field, values map[string]string) error {
 	for _, field := range fields {
@@ -77,7 +81,9 @@ func Fill(ctx context.Context, console *term.Console, fields []Field, values map
 		if err != nil {
 			return err
 		}
-		if value != "" {
+		if value == emptyText {
+			values[field.Name] = ""
+		} else if value != "" {
 			values[field.Name] = value
 		}
 	}
@@ -97,14 +103,11 @@ func (f Field) ask(ctx context.Context, console *term.Console, others map[string
 		if err != nil {
 			return "", err
 		}
-		if number, err := strconv.Atoi(value); err == nil && number >= 1 && number <= len(f.Choices) && !slices.Contains(f.Choices, value) {
-			value = f.Choices[number-1]
-		} else if value == "" {
-			value = f.Default
-		}
-		switch {
+		switch value = f.meant(value); {
 		case value == "" && f.Required:
-			err = errors.New("this one is required; Ctrl-C leaves the form")
+			err = errors.New(`this one is required; "" is empty text, and Ctrl-C leaves the form`)
+		case value == emptyText && f.Check != nil:
+			err = f.Check("")
 		case value != "" && f.Check != nil:
 			err = f.Check(value)
 		}
@@ -115,15 +118,39 @@ func (f Field) ask(ctx context.Context, console *term.Console, others map[string
 	}
 }
 
+// meant returns the value that an answer stands for.
+func (f Field) meant(answer string) string {
+	if answer == "" {
+		return f.Default
+	}
+	if number, err := strconv.Atoi(answer); err == nil && number >= 1 && number <= len(f.Choices) && f.numbered() {
+		return cmp.Or(f.Choices[number-1], emptyText)
+	}
+	if at := slices.IndexFunc(f.Choices, func(choice string) bool { return strings.EqualFold(choice, answer) }); at >= 0 && !slices.Contains(f.Choices, answer) {
+		return f.Choices[at]
+	}
+	return answer
+}
+
+func (f Field) numbered() bool {
+	return !slices.ContainsFunc(f.Choices, func(choice string) bool { _, err := strconv.Atoi(choice); return err == nil })
+}
+
 func (f Field) introduce(out *render.Output, others map[string]string) {
 	if f.Description != "" {
 		out.Linef(render.Dim, "%s", words.Clip(f.Description, 400))
 	}
 	var rows [][]render.Cell
+	numbered := f.numbered()
 	for i, choice := range f.Choices {
-		if rows = append(rows, []render.Cell{render.NumberCell(i + 1), {Text: choice}, {Style: render.Dim}}); i < len(f.Labels) {
-			rows[i][2].Text = f.Labels[i]
+		row := []render.Cell{render.NumberCell(i + 1), {Text: cmp.Or(choice, emptyText)}, {Style: render.Dim}}
+		if i < len(f.Labels) {
+			row[2].Text = f.Labels[i]
 		}
+		if !numbered {
+			row = row[1:]
+		}
+		rows = append(rows, row)
 	}
 	out.Table(rows)
 	if f.Suggest != nil {

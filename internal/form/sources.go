@@ -14,34 +14,54 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/mcpctx"
 	"github.com/kunna-agent/kunna-agent/internal/render"
 	"github.com/kunna-agent/kunna-agent/internal/servers"
+	"github.com/kunna-agent/kunna-agent/internal/suggest"
 	"github.com/kunna-agent/kunna-agent/internal/term"
 	"github.com/kunna-agent/kunna-agent/internal/toolbridge/schema"
+	"github.com/kunna-agent/kunna-agent/internal/words"
 )
 
 // Object asks for the properties of a JSON Schema that given lacks, and returns them all, typed and valid.
-// Without a terminal it asks nothing.
+// If any were given, it asks only for the required ones. Without a terminal it asks nothing.
 func Object(ctx context.Context, console *term.Console, inputSchema string, given map[string]string) (*jsonx.Value, error) {
-	root, values := schema.Root(inputSchema), map[string]string{}
-	maps.Copy(values, given)
-	validator := schema.NewValidator(inputSchema)
+	if !console.Interactive {
+		return Typed(inputSchema, given)
+	}
+	root, validator := schema.Root(inputSchema), schema.NewValidator(inputSchema)
 	var fields []Field
-	for _, name := range root.Names() {
-		fields = append(fields, propertyField(root, name, validator))
+	for _, name := range propertyNames(root) {
+		field := propertyField(root, name, validator)
+		if text, isGiven := given[name]; isGiven {
+			if err := field.Check(text); err != nil {
+				return nil, fault.Usage.Wrap(err)
+			}
+		} else if field.Required || len(given) == 0 {
+			fields = append(fields, field)
+		}
 	}
 	for {
-		if console.Interactive {
-			if err := Fill(ctx, console, fields, values); err != nil {
-				return nil, err
-			}
+		values := map[string]string{}
+		maps.Copy(values, given)
+		if err := Fill(ctx, console, fields, values); err != nil {
+			return nil, err
 		}
 		object, err := Typed(inputSchema, values)
-		if err == nil || !console.Interactive || len(given) > 0 || len(fields) == 0 {
+		if err == nil || len(given) > 0 || len(fields) == 0 {
 			return object, err
 		}
 		// Each value was valid alone, so it is their combination that is not.
 		console.Out.Linef(render.Red, "  %v", err)
-		clear(values)
 	}
+}
+
+// propertyNames returns the declared properties, then any that are only required.
+func propertyNames(root schema.Place) []string {
+	names := root.Names()
+	for _, item := range root.Keyword("required").List() {
+		if name := item.Str(); root.Requires(name) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Typed gives each value the type that the schema asks for, and validates the whole.
@@ -56,40 +76,107 @@ func Typed(inputSchema string, values map[string]string) (*jsonx.Value, error) {
 			object.Set(name, value)
 		}
 	}
-	return object, fault.Usage.Wrap(schema.NewValidator(inputSchema).Validate(object))
+	return object, Validate(inputSchema, object)
 }
+
+// Validate says, in words for a person, what a JSON Schema finds wrong with an object.
+func Validate(inputSchema string, object *jsonx.Value) error {
+	root, validator := schema.Root(inputSchema), schema.NewValidator(inputSchema)
+	err := validator.Validate(object)
+	if err == nil {
+		return nil
+	}
+	for _, member := range object.Fields() {
+		if err := validateProperty(root, validator, member); err != nil {
+			return fault.Usage.Wrap(err)
+		}
+	}
+	missing := slices.DeleteFunc(propertyNames(root), func(name string) bool { return !root.Requires(name) || object.Get(name) != nil })
+	if len(missing) > 0 {
+		return fault.Usage.Errorf("missing the required %s", strings.Join(missing, " and "))
+	}
+	return fault.Usage.Wrap(err)
+}
+
+// validateProperty rewords the commonest refusals, which the validator puts in its own terms.
+func validateProperty(root schema.Place, validator *schema.Validator, member jsonx.Member) error {
+	err := validator.ValidateProperty(member.Key, member.Value)
+	if err == nil {
+		return nil
+	}
+	place, shown := root.Property(member.Key), words.Clip(member.Value.String(), 80)
+	if choices := choiceTexts(place); len(choices) > 0 {
+		return fmt.Errorf("%s: expected one of %s, not %s", member.Key, words.Clip(strings.Join(choices, ", "), 400), shown)
+	}
+	if member.Value.Is(jsonx.Number) && place.Keyword("multipleOf") == nil && (slices.Contains(place.Types(), "integer") || slices.Contains(place.Types(), "number")) {
+		return fmt.Errorf("%s: expected %s, not %s", member.Key, typeHint(place), shown)
+	}
+	return err
+}
+
+func choiceTexts(place schema.Place) []string {
+	var texts []string
+	for _, choice := range place.Choices() {
+		texts = append(texts, choice.Value.Plain())
+	}
+	return texts
+}
+
+// typeHint says what a place takes, with the bounds of a number or the format of a string.
+func typeHint(place schema.Place) string {
+	hint := strings.Join(slices.Compact(slices.DeleteFunc(place.Types(), func(name string) bool { return name == "null" })), " or ")
+	switch hint {
+	case "string":
+		return words.Clip(place.Keyword("format").Str(), 30)
+	case "boolean":
+		return yesOrNo
+	case "array", "object":
+		return "JSON " + hint
+	}
+	var bounds []string
+	for _, bound := range [][2]string{{"minimum", "from"}, {"exclusiveMinimum", "above"}, {"maximum", "up to"}, {"exclusiveMaximum", "below"}} {
+		// Generated schemas give every integer the bounds of a double, which say nothing.
+		if value := place.Keyword(bound[0]); value.Is(jsonx.Number) && !strings.HasSuffix(value.Text, "9007199254740991") {
+			bounds = append(bounds, bound[1], value.Text)
+		}
+	}
+	return strings.TrimSpace(hint + " " + strings.Join(bounds, " "))
+}
+
+const yesOrNo = "yes or no"
 
 func propertyField(root schema.Place, name string, validator *schema.Validator) Field {
 	place := root.Property(name)
-	field := Field{Name: name, Required: root.Requires(name), Description: place.Keyword("description").Str()}
-	if title := place.Keyword("title").Str(); field.Description == "" && !strings.EqualFold(title, name) {
+	field := Field{Name: name, Required: root.Requires(name), Description: place.Keyword("description").Str(), Choices: choiceTexts(place)}
+	if title := place.Keyword("title").Str(); field.Description == "" && !strings.EqualFold(title, strings.ReplaceAll(name, "_", " ")) {
 		field.Description = title
 	}
 	if fallback := place.Keyword("default"); fallback != nil && !fallback.Is(jsonx.Null) {
 		field.Default = fallback.Plain()
 	}
 	for _, choice := range place.Choices() {
-		field.Choices, field.Labels = append(field.Choices, choice.Value.Plain()), append(field.Labels, choice.Title)
+		field.Labels = append(field.Labels, choice.Title)
 	}
-	types := slices.Compact(slices.DeleteFunc(place.Types(), func(name string) bool { return name == "null" }))
-	switch hint := strings.Join(types, " or "); {
-	case len(field.Choices) > 0 || hint == "string":
-	case hint == "boolean":
-		field.Hint, field.Default = "yes or no", strings.NewReplacer("true", "yes", "false", "no").Replace(field.Default)
-	case hint == "array" || hint == "object":
-		field.Hint = "JSON " + hint
-		for _, choice := range place.Item(0).Choices() {
+	if len(field.Choices) == 0 {
+		field.Hint = typeHint(place)
+	}
+	if field.Hint == yesOrNo {
+		field.Default = strings.NewReplacer("true", "yes", "false", "no").Replace(field.Default)
+	}
+	if items := place.Item(0).Choices(); len(items) > 0 {
+		field.Description += " Any of:"
+		for _, choice := range items {
 			field.Description += " " + choice.Value.String()
 		}
-	default:
-		field.Hint = hint
+	} else if names := place.Names(); len(names) > 0 {
+		field.Description += " Its keys: " + strings.Join(names, ", ")
 	}
 	field.Check = func(text string) error {
 		value, err := place.FromText(text)
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", name, err)
 		}
-		return validator.ValidateProperty(name, value)
+		return validateProperty(root, validator, jsonx.Member{Key: name, Value: value})
 	}
 	return field
 }
@@ -124,6 +211,11 @@ func URI(ctx context.Context, console *term.Console, server *servers.Server, uri
 	if err != nil {
 		return "", fault.Usage.Errorf("%s is not a valid URI template: %w", uriTemplate, err)
 	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !slices.Contains(template.Varnames(), name) {
+			return "", fault.Usage.Errorf("%s has no variable %q%s", uriTemplate, name, suggest.Hint(name, template.Varnames()))
+		}
+	}
 	path, _, _ := strings.Cut(strings.ReplaceAll(uriTemplate, "{&", "{?"), "{?")
 	inPath, _ := uritemplate.New(path) // It is the start of a valid template, cut between expressions.
 	var fields []Field
@@ -143,10 +235,10 @@ func URI(ctx context.Context, console *term.Console, server *servers.Server, uri
 	}
 	variables := uritemplate.Values{}
 	for name, value := range values {
-		if !slices.Contains(template.Varnames(), name) {
-			return "", fault.Usage.Errorf("%s has no variable %q", uriTemplate, name)
+		// An exploded path, as in {/path*}, is a list of segments.
+		if variables.Set(name, uritemplate.String(value)); strings.Contains(uriTemplate, "{/"+name+"*}") {
+			variables.Set(name, uritemplate.List(strings.Split(strings.TrimPrefix(value, "/"), "/")...))
 		}
-		variables.Set(name, uritemplate.String(value))
 	}
 	uri, err := template.Expand(variables)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/llm"
 	"github.com/kunna-agent/kunna-agent/internal/rank"
 	"github.com/kunna-agent/kunna-agent/internal/servers"
+	"github.com/kunna-agent/kunna-agent/internal/toolbridge/schema"
 	"github.com/kunna-agent/kunna-agent/internal/words"
 	"github.com/kunna-agent/kunna-agent/prompts"
 )
@@ -43,23 +44,35 @@ func builtin(name string, run func(context.Context, *Bridge, arguments) (llm.Mes
 // server alone has anything to mirror, and otherwise ours, which spans them all, takes its place.
 func (b *Bridge) withBuiltins(functions []*Function) []*Function {
 	hasResources := func(c *servers.Catalog) bool { return len(c.Resources)+len(c.Templates) > 0 }
+	// A server that lists nothing may still give URIs, in its results or its instructions.
+	canRead := func(c *servers.Catalog) bool { return c.Has("resources") }
 	hasPrompts := func(c *servers.Catalog) bool { return len(c.Prompts) > 0 }
 	for _, mirror := range []struct {
 		*Function
 		applies func(*servers.Catalog) bool
 	}{
 		{builtin(listResources, runListResources), hasResources},
-		{builtin(readResource, runReadResource), hasResources},
+		{builtin(readResource, runReadResource), canRead},
 		{builtin(listPrompts, runListPrompts), hasPrompts},
 		{builtin(getPrompt, runGetPrompt), hasPrompts},
 	} {
 		owners := slices.DeleteFunc(slices.Clone(b.Pool.All()), func(s *servers.Server) bool { return !mirror.applies(s.Catalog()) })
-		isOwn := func(f *Function) bool { return f.Own.Name == mirror.Own.Name && slices.Contains(owners, f.Server) }
+		isOwn := func(f *Function) bool { return slices.Contains(owners, f.Server) && mirrors(f.Own, mirror.Own) }
 		if len(owners) > 1 || (len(owners) == 1 && !slices.ContainsFunc(functions, isOwn)) {
 			functions = append(slices.DeleteFunc(functions, isOwn), mirror.Function)
 		}
 	}
 	return append(functions, builtin(readMore, runReadMore), builtin(searchTools, runSearchTools))
+}
+
+// mirrors reports whether a server's tool does the job of one of ours. One that needs other
+// arguments, such as a cluster's list_resources(kind), only shares the name.
+func mirrors(theirs, ours servers.Tool) bool {
+	if theirs.Name != ours.Name {
+		return false
+	}
+	place, known := schema.Root(theirs.Schema), schema.Root(ours.Schema).Names()
+	return !slices.ContainsFunc(place.Names(), func(name string) bool { return place.Requires(name) && !slices.Contains(known, name) })
 }
 
 func resultOf(tool, text string) llm.Message {

@@ -17,11 +17,17 @@ type listing struct {
 }
 
 func (l *listing) add(server *servers.Server, raw string) {
-	if entry, err := jsonx.Parse(raw); err == nil {
-		entry.Delete("_meta")
-		entry.Delete("icons")
+	if entry := Listed(raw); entry != nil {
 		l.entries, l.servers = append(l.entries, entry), append(l.servers, server.Config.Name)
 	}
+}
+
+// Listed returns a descriptor as a mirror lists it, without what only a client can use. It is nil for bad JSON.
+func Listed(raw string) *jsonx.Value {
+	entry, _ := jsonx.Parse(raw)
+	entry.Delete("_meta")
+	entry.Delete("icons")
+	return entry
 }
 
 // array returns the entries. An id that several servers have is written SERVER:ID, as it must be asked for.
@@ -78,22 +84,30 @@ func runGetPrompt(ctx context.Context, b *Bridge, args arguments) (llm.Message, 
 	}
 	values := map[string]string{}
 	for _, member := range args.Get("arguments").Fields() {
-		values[member.Key] = member.Value.Plain()
+		if !member.Value.Is(jsonx.Null) {
+			values[member.Key] = member.Value.Plain()
+		}
 	}
 	messages, err := mcpctx.FromServer(server, listed).Render(ctx, values)
 	if err != nil {
 		return llm.Message{}, err
 	}
-	rendered := jsonx.NewArray()
-	var attached []llm.Part
+	result := resultOf(getPrompt, PromptResult(messages).String())
 	for _, message := range messages {
-		attached = append(attached, slices.DeleteFunc(slices.Clone(message.Parts), func(p llm.Part) bool { return p.Text != "" })...)
-		if text := message.OwnText(); text != "" {
-			rendered.Items = append(rendered.Items, jsonx.NewObject(
-				jsonx.Member{Key: "role", Value: jsonx.NewString(string(message.Role))}, jsonx.Member{Key: "content", Value: jsonx.NewString(text)}))
+		result.Parts = append(result.Parts, slices.DeleteFunc(slices.Clone(message.Parts), func(p llm.Part) bool { return p.Doc == nil && p.Image == nil })...)
+	}
+	return result, nil
+}
+
+// PromptResult writes the text of messages as the result of prompts/get.
+func PromptResult(messages []llm.Message) *jsonx.Value {
+	text := func(key, value string) jsonx.Member { return jsonx.Member{Key: key, Value: jsonx.NewString(value)} }
+	rendered := jsonx.NewArray()
+	for _, message := range messages {
+		if own := message.OwnText(); own != "" {
+			content := jsonx.NewObject(text("type", "text"), text("text", own))
+			rendered.Items = append(rendered.Items, jsonx.NewObject(text("role", string(message.Role)), jsonx.Member{Key: "content", Value: content}))
 		}
 	}
-	result := resultOf(getPrompt, jsonx.NewObject(jsonx.Member{Key: "messages", Value: rendered}).String())
-	result.Parts = append(result.Parts, attached...)
-	return result, nil
+	return jsonx.NewObject(jsonx.Member{Key: "messages", Value: rendered})
 }
