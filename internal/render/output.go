@@ -1,10 +1,12 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"golang.org/x/term"
 
@@ -13,7 +15,7 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/secret"
 )
 
-const defaultWidth = 100
+const defaultWidth, defaultHeight = 100, 24
 
 // An Output is a stream that people read. Every method but Raw sanitises and redacts its text.
 type Output struct {
@@ -21,25 +23,34 @@ type Output struct {
 	Secrets *secret.Redactor
 	// Terminal means that a person is watching, Cursor that lines can be redrawn, and Colour that styles show.
 	Terminal, Cursor, Colour bool
+
+	mu sync.Mutex
+	// frame is what Draw left on the screen, when that had frameWidth columns.
+	frame      Frame
+	frameWidth int
 }
 
 // NewOutput works out what a stream can show.
 func NewOutput(writer io.Writer, env config.Env, secrets *secret.Redactor) *Output {
 	file, isFile := writer.(*os.File)
 	o := &Output{Writer: writer, Secrets: secrets, Terminal: isFile && term.IsTerminal(int(file.Fd()))}
-	o.Cursor = o.Terminal && env.Get("TERM") != "dumb"
+	o.Cursor = o.Terminal && env.Get("TERM") != "dumb" && enableEscapes(file)
 	o.Colour = o.Cursor && env.Get("NO_COLOR") == ""
 	return o
 }
 
 // Width returns the columns that the terminal has now.
 func (o *Output) Width() int {
+	width, _ := o.Size()
+	return width
+}
+
+// Size returns the columns and rows that the terminal has now.
+func (o *Output) Size() (width, height int) {
 	if file, isFile := o.Writer.(*os.File); isFile && o.Terminal {
-		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-			return width
-		}
+		width, height, _ = term.GetSize(int(file.Fd())) // A size that is not known is 0.
 	}
-	return defaultWidth
+	return cmp.Or(max(width, 0), defaultWidth), cmp.Or(max(height, 0), defaultHeight)
 }
 
 // A Style is the parameters of an SGR escape sequence.
@@ -50,6 +61,7 @@ const (
 	Plain  Style = ""
 	Bold   Style = "1"
 	Dim    Style = "2"
+	Invert Style = "7"
 	Red    Style = "31"
 	Green  Style = "32"
 	Yellow Style = "33"
@@ -66,9 +78,17 @@ func (o *Output) Paint(style Style, text string) string {
 	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
 }
 
-// Raw writes text that has been painted, or is meant to arrive unchanged. A reader that has gone
-// away is not the program's failure, so write errors are dropped.
-func (o *Output) Raw(text string) { _, _ = io.WriteString(o.Writer, text) }
+// Raw writes text that has been painted, or is meant to arrive unchanged, above the frame if there is
+// one. A reader that has gone away is not the program's failure, so write errors are dropped.
+func (o *Output) Raw(text string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.frame.Lines) == 0 {
+		_, _ = io.WriteString(o.Writer, text)
+	} else if text != "" {
+		o.draw(strings.TrimSuffix(text, "\n")+"\n", o.frame)
+	}
+}
 
 // Linef writes a line in one style.
 func (o *Output) Linef(style Style, format string, args ...any) {

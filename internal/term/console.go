@@ -18,6 +18,7 @@ import (
 var ErrInterrupted = errors.New("interrupted")
 
 // A Completer returns the candidates to replace line[start:], where line ends at the cursor.
+// In a message, a space follows the one chosen unless it ends in one of / = :
 type Completer func(line string) (start int, candidates []string)
 
 // A Prompt asks for one line.
@@ -55,10 +56,13 @@ func IsTerminal(in io.Reader) bool {
 // nothing until it is asked for a line.
 func New(in io.Reader, out *render.Output, env config.Env, history string) *Console {
 	c := &Console{Out: out, Interactive: IsTerminal(in) && out.Terminal, in: in, env: env}
-	if c.Interactive && out.Cursor {
-		c.reader = newEditor(in, out, history)
-	} else {
-		c.reader = newPlain(in, out, c.Interactive)
+	switch file, _ := in.(*os.File); {
+	case c.Interactive && out.Cursor:
+		c.reader = newEditor(file, out, history)
+	case c.Interactive:
+		c.reader = cooked{file, out}
+	default:
+		c.reader = newPlain(in)
 	}
 	return c
 }

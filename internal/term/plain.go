@@ -7,31 +7,24 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/kunna-agent/kunna-agent/internal/render"
 )
 
 // MaxLine is the longest line that is read.
 const MaxLine = 64 << 20
 
-// plain reads lines as they come. A read that was cancelled serves the next request.
+// plain reads lines from a pipe or a file. A read that was cancelled serves the next request.
 type plain struct {
 	lines   *bufio.Scanner
-	out     *render.Output
-	prompts bool
 	pending chan bool
 }
 
-func newPlain(in io.Reader, out *render.Output, prompts bool) *plain {
+func newPlain(in io.Reader) *plain {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, MaxLine)
-	return &plain{lines: lines, out: out, prompts: prompts}
+	return &plain{lines: lines}
 }
 
-func (p *plain) readLine(ctx context.Context, prompt Prompt) (string, error) {
-	if p.prompts {
-		p.out.Raw(prompt.Text)
-	}
+func (p *plain) readLine(ctx context.Context, _ Prompt) (string, error) {
 	if p.pending == nil {
 		scanned := make(chan bool, 1)
 		p.pending = scanned

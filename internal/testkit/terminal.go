@@ -12,6 +12,8 @@ import (
 	"github.com/creack/pty"
 )
 
+const terminalRows = 40
+
 // A Terminal is the program running in a real pseudo-terminal.
 type Terminal struct {
 	// PTY is the terminal's own end.
@@ -24,15 +26,22 @@ type Terminal struct {
 	mu      sync.Mutex
 	output  strings.Builder
 	// seen is how much of the plain output Expect has passed.
-	seen int
+	seen    int
+	columns int
 }
 
 // Terminal starts the program in a terminal of 100 columns.
 func (w *World) Terminal(args ...string) *Terminal {
 	w.tb.Helper()
-	t := &Terminal{tb: w.tb, Cmd: w.Command(args...), timeout: w.Timeout / 3, changed: make(chan struct{}, 1)}
+	return w.TerminalOf(100, args...)
+}
+
+// TerminalOf starts the program in a terminal of some number of columns.
+func (w *World) TerminalOf(columns int, args ...string) *Terminal {
+	w.tb.Helper()
+	t := &Terminal{columns: columns, tb: w.tb, Cmd: w.Command(args...), timeout: w.Timeout / 3, changed: make(chan struct{}, 1)}
 	var err error
-	if t.PTY, err = pty.StartWithSize(t.Cmd, &pty.Winsize{Rows: 40, Cols: 100}); err != nil {
+	if t.PTY, err = pty.StartWithSize(t.Cmd, &pty.Winsize{Rows: terminalRows, Cols: uint16(columns)}); err != nil {
 		w.tb.Fatal(err)
 	}
 	w.tb.Cleanup(func() {
@@ -67,9 +76,10 @@ func (t *Terminal) Raw() string {
 	return t.output.String()
 }
 
-// Plain is Raw without control sequences and carriage returns.
+// Plain is Raw without control sequences, carriage returns and the padding before a prompt.
+// What was drawn twice is there twice; Screen has what a person would see.
 func (t *Terminal) Plain() string {
-	return regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z~]?|\r`).ReplaceAllString(t.Raw(), "")
+	return regexp.MustCompile(`\x1b\[\?2004h *|\x1b\[[0-9;?]*[A-Za-z~]?|\r`).ReplaceAllString(t.Raw(), "")
 }
 
 // Send types keys. Enter is "\r".
@@ -98,6 +108,34 @@ func (t *Terminal) Expect(texts ...string) {
 		case <-deadline:
 			open = false
 		}
+	}
+}
+
+// Screen returns the rows that the output has left, those scrolled away too, and marks the cursor with ‸.
+func (t *Terminal) Screen() string { return Screen(t.Raw(), t.columns) }
+
+// ExpectScreen waits until the screen holds a text.
+func (t *Terminal) ExpectScreen(text string) {
+	t.tb.Helper()
+	deadline := time.After(t.timeout)
+	for open := true; !strings.Contains(t.Screen(), text); {
+		if !open {
+			t.tb.Fatalf("never saw:\n%s\nThe screen is:\n%s", text, t.Screen())
+		}
+		select {
+		case _, open = <-t.changed:
+		case <-deadline:
+			open = false
+		}
+	}
+}
+
+// Resize changes the width. Screen then shows all the output as if it had always been so.
+func (t *Terminal) Resize(columns int) {
+	t.tb.Helper()
+	t.columns = columns
+	if err := pty.Setsize(t.PTY, &pty.Winsize{Rows: terminalRows, Cols: uint16(columns)}); err != nil {
+		t.tb.Fatal(err)
 	}
 }
 
