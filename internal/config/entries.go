@@ -1,7 +1,9 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,6 +44,10 @@ func (r *Reader) servers(table Node, env Env, strict bool, inputs map[string]str
 		}
 		if strict {
 			r.Keys(node, "command", "args", "env", "envFile", "cwd", "url", "headers", "type", "transport", "oauth", "protocol", "disabled", "enabled")
+		}
+		if oauth := node.Get("oauth"); strict && oauth.IsMap() {
+			r.Keys(oauth, "client_id", "clientId", "client_secret", "clientSecret", "private_key_file", "client_metadata_url", "clientMetadataUrl", "issuer",
+				"grant", "grant_type", "grantType", "assertion_file", "scopes", "scope", "callback_port", "callbackPort", "redirect_uri", "redirectUri")
 		}
 		x := &expander{env: env, workspace: workspaceOf(table.File), inputs: inputs, used: map[string]string{}}
 		server := r.server(entry, x)
@@ -146,18 +152,51 @@ func (r *Reader) transport(node Node) Transport {
 
 func (r *Reader) oauth(node Node, x *expander) OAuth {
 	text := func(keys ...string) string { return x.expand(r.String(node.Get(keys...))) }
+	file := func(keys ...string) string {
+		if path := text(keys...); path != "" {
+			return Resolve(x.workspace, path)
+		}
+		return ""
+	}
 	oauth := OAuth{
 		ClientID:          text("client_id", "clientId"),
 		ClientSecret:      text("client_secret", "clientSecret"),
+		PrivateKeyFile:    file("private_key_file"),
 		ClientMetadataURL: text("client_metadata_url", "clientMetadataUrl"),
+		Issuer:            text("issuer"),
 		Grant:             text("grant", "grant_type", "grantType"),
-		Scopes:            strings.Fields(strings.Join(r.Strings(node.Get("scopes", "scope")), " ")),
+		AssertionFile:     file("assertion_file"),
+		Scopes:            strings.Fields(x.expand(strings.Join(r.Strings(node.Get("scopes", "scope")), " "))),
 		CallbackPort:      r.Count(node.Get("callback_port", "callbackPort")),
+		RedirectURL:       text("redirect_uri", "redirectUri"),
 	}
-	if !slices.Contains([]string{"", "authorization_code", "client_credentials"}, oauth.Grant) {
-		r.Fail(node, "the grant is authorization_code or client_credentials, not %q", oauth.Grant)
+	if err := oauth.check(); err != nil && len(x.missing) == 0 {
+		r.Fail(node, "oauth: %w", err)
 	}
 	return oauth
+}
+
+func (o OAuth) check() error {
+	const maxPort = 65535
+	switch redirect, err := url.Parse(o.RedirectURL); {
+	case !slices.Contains([]string{"", AuthorizationCode, ClientCredentials, JWTBearer}, o.Grant):
+		return fmt.Errorf("the grant is %s, %s or %s, not %q", AuthorizationCode, ClientCredentials, JWTBearer, o.Grant)
+	case o.ClientID == "" && (o.Grant == ClientCredentials || o.ClientSecret != ""):
+		return errors.New("it needs a client_id")
+	case o.Grant == ClientCredentials && o.ClientSecret == "" && o.PrivateKeyFile == "":
+		return errors.New("the grant client_credentials needs a client_secret or a private_key_file")
+	case o.Grant == JWTBearer && o.AssertionFile == "":
+		return errors.New("the grant jwt_bearer needs an assertion_file")
+	case o.Issuer != "" && checkURL(o.Issuer) != nil:
+		return errors.New("the issuer must be a URL")
+	case o.ClientMetadataURL != "" && !strings.HasPrefix(o.ClientMetadataURL, "https://"):
+		return errors.New("the client_metadata_url must start with https://")
+	case o.CallbackPort > maxPort:
+		return fmt.Errorf("the callback_port is at most %d", maxPort)
+	case o.RedirectURL != "" && (err != nil || redirect.Host == ""):
+		return errors.New("the redirect_uri must be a URL, such as http://localhost:7777/callback")
+	}
+	return nil
 }
 
 // addEnvFile adds the NAME=value lines of a file, where env does not set them.

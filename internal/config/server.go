@@ -46,15 +46,48 @@ type Server struct {
 	Variables map[string]string
 }
 
+// The OAuth grants.
+const (
+	AuthorizationCode = "authorization_code"
+	ClientCredentials = "client_credentials"
+	JWTBearer         = "jwt_bearer"
+)
+
 // OAuth is what a server's authorization needs beyond discovery. All of it is optional.
 type OAuth struct {
 	ClientID, ClientSecret string
+	// PrivateKeyFile holds a key by which the client proves itself, in place of a secret.
+	PrivateKeyFile string
 	// ClientMetadataURL serves as the client's id where the issuer supports that.
 	ClientMetadataURL string
-	// Grant is "authorization_code", the default, or "client_credentials".
-	Grant        string
-	Scopes       []string
-	CallbackPort int
+	// Issuer, if set, is the only one that the server may name.
+	Issuer string
+	// Grant is AuthorizationCode if empty. JWTBearer presents the token in AssertionFile.
+	Grant, AssertionFile string
+	Scopes               []string
+	CallbackPort         int
+	RedirectURL          string
+}
+
+// Unattended reports whether the grant needs no person.
+func (o OAuth) Unattended() bool { return o.Grant == ClientCredentials || o.Grant == JWTBearer }
+
+// Redirect returns where the browser must come back to, or "" if any loopback port will do.
+func (o OAuth) Redirect() string {
+	if o.RedirectURL == "" && o.CallbackPort != 0 {
+		return fmt.Sprintf("http://localhost:%d/callback", o.CallbackPort)
+	}
+	return o.RedirectURL
+}
+
+// HasAuthorization reports whether the entry has an Authorization header, which stands in for OAuth.
+func (s Server) HasAuthorization() bool {
+	for name := range s.Headers {
+		if strings.EqualFold(name, "Authorization") {
+			return true
+		}
+	}
+	return false
 }
 
 // Demo returns the built-in demo server.

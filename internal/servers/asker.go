@@ -5,7 +5,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"reflect"
 	"slices"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,6 +25,8 @@ type Asker struct {
 
 	// ended is the operation's Done channel: a question ends with the operation that led to it.
 	ended <-chan struct{}
+	abort context.CancelCauseFunc
+	asked *atomic.Int32
 }
 
 // An Elicitation asks the user to fill in a form with the JSON Schema Schema, or to visit URL.
@@ -53,23 +58,26 @@ func WithAsker(ctx context.Context, asker Asker) context.Context {
 
 // lend makes an operation's asker answer for the server while it runs. Before the stateless
 // revision, a server's question does not say which request it belongs to.
-func (s *Server) lend(ctx context.Context) (takeBack func()) {
+func (s *Server) lend(ctx context.Context) (_ context.Context, takeBack func()) {
 	asker, ok := ctx.Value(askerKey{}).(Asker)
 	if !ok {
-		return func() {}
+		return ctx, func() {}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	asker.ended = ctx.Done()
+	ctx, cancel := context.WithCancelCause(ctx)
+	asker.ended, asker.abort, asker.asked = ctx.Done(), cancel, new(atomic.Int32)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.askers = append(s.askers, &asker)
-	return func() {
-		cancel()
+	return WithAsker(ctx, asker), func() {
+		cancel(nil)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.askers = slices.DeleteFunc(s.askers, func(lent *Asker) bool { return lent == &asker })
 	}
 }
+
+// maxQuestions limits an operation's elicitations and samplings, since each of them holds its time limit.
+const maxQuestions = 100
 
 // ask finds who answers, and the context to answer in. The caller calls done.
 func (s *Server) ask(ctx context.Context) (asker Asker, _ context.Context, done func()) {
@@ -79,6 +87,13 @@ func (s *Server) ask(ctx context.Context) (asker Asker, _ context.Context, done 
 		asker = *s.askers[len(s.askers)-1]
 	}
 	s.mu.Unlock()
+	if asker.asked != nil && asker.asked.Add(1) > maxQuestions {
+		asker.abort(fmt.Errorf("the server asked more than the limit of %d questions in one request", maxQuestions))
+		asker = Asker{}
+	}
+	if asker.Elicit == nil && asker.Sample == nil {
+		return asker, ctx, func() {}
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		select {
@@ -99,11 +114,7 @@ func (s *Server) elicit(ctx context.Context, request *mcp.ElicitRequest) (*mcp.E
 	}
 	question := Elicitation{Server: s.Config.Name, Message: request.Params.Message, URL: request.Params.URL}
 	if question.URL == "" {
-		schema, err := json.Marshal(request.Params.RequestedSchema)
-		if err != nil {
-			return nil, err
-		}
-		question.Schema = string(schema)
+		question.Schema = s.asSent(request.Params.RequestedSchema)
 	}
 	answer := asker.Elicit(ctx, question)
 	result := &mcp.ElicitResult{Action: answer.Action}
@@ -111,6 +122,20 @@ func (s *Server) elicit(ctx context.Context, request *mcp.ElicitRequest) (*mcp.E
 		return result, json.Unmarshal([]byte(answer.Content), &result.Content)
 	}
 	return result, nil
+}
+
+// asSent finds the JSON of a form's schema. The SDK's copy has lost the order of its fields.
+func (s *Server) asSent(schema any) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, raw := range slices.Backward(s.forms) {
+		var decoded any
+		if json.Unmarshal([]byte(raw), &decoded) == nil && reflect.DeepEqual(decoded, schema) {
+			return raw
+		}
+	}
+	sorted, _ := json.Marshal(schema) // It has just been decoded from JSON.
+	return string(sorted)
 }
 
 // codeURLRequired refuses a request until the user has visited the URLs in its data.

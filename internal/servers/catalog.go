@@ -176,5 +176,5 @@ func (s *Server) Catalog() *Catalog {
 func (s *Server) outdated() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.link != nil && (s.stale || (!s.catalog.expires.IsZero() && time.Now().After(s.catalog.expires)))
+	return s.link != nil && (s.stale || s.link.dead.Load() || (!s.catalog.expires.IsZero() && time.Now().After(s.catalog.expires)))
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/kunna-agent/kunna-agent/internal/config"
-	"github.com/kunna-agent/kunna-agent/internal/jsonx"
 )
 
 // newClient returns an SDK client that passes the server's notifications and questions on.
@@ -22,15 +22,11 @@ func (s *Server) newClient() *mcp.Client {
 		capabilities.RootsV2 = &mcp.RootCapabilities{}
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: config.Program, Version: s.options.Version}, &mcp.ClientOptions{
-		Capabilities:                capabilities,
-		ElicitationHandler:          s.elicit,
-		CreateMessageHandler:        s.sample,
-		ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) { s.listChanged() },
-		PromptListChangedHandler:    func(context.Context, *mcp.PromptListChangedRequest) { s.listChanged() },
-		ResourceListChangedHandler:  func(context.Context, *mcp.ResourceListChangedRequest) { s.listChanged() },
-		ResourceUpdatedHandler:      s.resourceUpdated,
-		LoggingMessageHandler:       s.logged,
-		ProgressNotificationHandler: s.progressed,
+		Capabilities: capabilities, ElicitationHandler: s.elicit, CreateMessageHandler: s.sample,
+		// Having these makes the SDK listen for the changes, which reach heard.
+		ToolListChangedHandler:     func(context.Context, *mcp.ToolListChangedRequest) {},
+		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) {},
+		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) {},
 	})
 	for _, root := range s.options.Roots {
 		address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(root), "/")}
@@ -39,38 +35,33 @@ func (s *Server) newClient() *mcp.Client {
 	return client
 }
 
-func (s *Server) listChanged() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stale = true
-}
+// logLevel is the least severe level of log message that servers are asked for.
+const logLevel = "info"
 
-// resourceUpdated counts a change to a part of a watched resource as a change to it.
-func (s *Server) resourceUpdated(_ context.Context, request *mcp.ResourceUpdatedNotificationRequest) {
+// heard acts on a message as it arrives. The SDK's handlers run later, by when the call that
+// caused a change has returned and the next turn may have begun.
+func (s *Server) heard(method string, params gjson.Result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for uri := range s.revisions {
-		if changed := request.Params.URI; changed == uri || strings.HasPrefix(changed, strings.TrimSuffix(uri, "/")+"/") {
-			s.revisions[uri]++
+	switch method {
+	case "notifications/tools/list_changed", "notifications/prompts/list_changed", "notifications/resources/list_changed":
+		s.stale = true
+	case "notifications/resources/updated":
+		// A change to a part of a watched resource is a change to it.
+		for uri := range s.revisions {
+			if changed := params.Get("uri").Str; changed == uri || strings.HasPrefix(changed, strings.TrimSuffix(uri, "/")+"/") {
+				s.revisions[uri]++
+			}
 		}
-	}
-}
-
-func (s *Server) logged(_ context.Context, request *mcp.LoggingMessageRequest) {
-	text, isText := request.Params.Data.(string)
-	if !isText {
-		data, _ := jsonx.Marshal(request.Params.Data) // It has just been decoded from JSON.
-		text = string(data)
-	}
-	fmt.Fprintf(&s.output, "[%s] %s\n", request.Params.Level, text)
-}
-
-func (s *Server) progressed(_ context.Context, request *mcp.ProgressNotificationClientRequest) {
-	token, _ := request.Params.ProgressToken.(string)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// Under the lock, so that no report arrives after its call has returned.
-	if report := s.progress[token]; report != nil {
-		report(Progress{request.Params.Progress, request.Params.Total, request.Params.Message})
+	case "notifications/message":
+		fmt.Fprintf(&s.output, "[%s] %s\n", params.Get("level").String(), params.Get("data").String())
+	case "notifications/progress":
+		select {
+		case s.progress[params.Get("progressToken").Str] <- Progress{params.Get("progress").Float(), params.Get("total").Float(), params.Get("message").Str}:
+		default: // Its call is over, or far behind.
+		}
+	case "elicitation/create":
+		const kept = 16
+		s.forms = append(s.forms[max(0, len(s.forms)-kept):], strings.Clone(params.Get("requestedSchema").Raw))
 	}
 }

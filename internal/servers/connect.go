@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ const (
 	lastStateful      = "2025-11-25"
 	// A server that has not answered server/discover by then is taken to be ignoring it.
 	discoverWait = 2 * time.Second
+	closeGrace   = time.Second
 )
 
 // A link is one connection. A server gets a new one when the old has died.
@@ -43,11 +45,13 @@ func (l *link) close() {
 	if l.pipe != nil {
 		_ = l.pipe.Close() // First, so that the session has no stuck request to wait for.
 	}
+	if l.http != nil {
+		// A stalled server would hold up the request that ends its session.
+		defer l.http.sever()
+		defer time.AfterFunc(closeGrace, l.http.sever).Stop()
+	}
 	if l.session != nil {
 		_ = l.session.Close() // Nothing more is wanted of it.
-	}
-	if l.http != nil {
-		l.http.base.CloseIdleConnections()
 	}
 }
 
@@ -73,6 +77,8 @@ func (s *Server) connect(ctx context.Context) (*link, error) {
 	switch status := first.refusal(); {
 	case ctx.Err() != nil:
 		return nil, s.explain(first, context.Cause(ctx))
+	case errors.As(err, new(refusedError)):
+		return nil, err
 	case first.impatient.Load() && !first.exited():
 		// It was slow, not old, and it would not take the old handshake.
 		next.patient = true
@@ -85,7 +91,9 @@ func (s *Server) connect(ctx context.Context) (*link, error) {
 	}
 	s.output.Reset()
 	second, again := s.dial(ctx, next)
-	if again != nil && next.transport == s.approach.transport {
+	if errors.As(again, new(refusedError)) {
+		return nil, again
+	} else if again != nil && next.transport == s.approach.transport {
 		return nil, s.explain(second, again)
 	} else if again != nil {
 		return nil, s.explain(first, err)
@@ -101,14 +109,14 @@ func (l *link) refusal() int {
 	return int(l.http.status.Load())
 }
 
-// exited reports whether a child failed by itself, rather than on being closed.
+// exited reports whether a child ended by itself, rather than on being closed.
 func (l *link) exited() bool {
-	return l.pipe != nil && l.pipe.child.Status() != "" && l.pipe.child.Status() != "exit status 0"
+	return l.pipe != nil && l.pipe.ended.Load()
 }
 
 // dial makes one attempt. On failure it returns the closed link, which holds the evidence.
 func (s *Server) dial(ctx context.Context, how approach) (*link, error) {
-	l := &link{wire: &wire{peer: "mcp:" + s.Config.Name, log: s.options.Trace, pending: map[string]pendingRequest{}}, subscribed: map[string]bool{}}
+	l := &link{wire: &wire{peer: "mcp:" + s.Config.Name, log: s.options.Trace, heard: s.heard, pending: map[string]pendingRequest{}}, subscribed: map[string]bool{}}
 	var (
 		transport mcp.Transport
 		err       error
@@ -127,14 +135,20 @@ func (s *Server) dial(ctx context.Context, how approach) (*link, error) {
 	}
 	client := s.newClient()
 	client.AddSendingMiddleware(s.sendingMiddleware(l, how))
-	ctx, e := withExchange(ctx)
+	// The session keeps this context's values, and must not keep the asker of the operation that revived it.
+	ctx, e := withExchange(context.WithValue(ctx, askerKey{}, nil))
 	l.session, err = client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: how.protocol})
-	result, _, _ := l.wire.finish(e)
+	fate := l.wire.finish(e)
 	if err != nil {
 		l.close()
-		return l, err
+		return l, cmp.Or(fate.refusal, fate.failure, err)
 	}
-	l.info = infoOf(gjson.Parse(result), l.session.InitializeResult())
+	l.info = infoOf(gjson.Parse(fate.result), l.session.InitializeResult())
+	if !l.stateless() && l.info.Has("logging") {
+		ctx, cancel := context.WithTimeout(ctx, discoverWait)
+		defer cancel()
+		_ = l.session.SetLoggingLevel(ctx, &mcp.SetLoggingLevelParams{Level: logLevel}) // Some servers log nothing until asked, and others cannot be asked.
+	}
 	s.background.Go(func() {
 		_ = l.session.Wait() // The next operation reports a dead server, if it cannot be revived.
 		l.dead.Store(true)
@@ -198,10 +212,10 @@ func (s *Server) explain(l *link, err error) error {
 		err = located.Err
 	}
 	switch status := l.refusal(); {
-	case errors.Is(err, context.Canceled) || errors.Is(err, errTimeout):
-	case l.pipe != nil && (l.exited() || !isServerError(err)):
+	case errors.Is(err, context.Canceled) || errors.Is(err, errTimeout) || errors.Is(err, errTooLarge):
+	case l.exited():
 		err = fmt.Errorf("`%s` ended before it was ready (%s)", s.Config.Address(), l.pipe.child.Status())
-	case (status == http.StatusUnauthorized || status == http.StatusForbidden) && s.authorizer == nil:
+	case isAuthStatus(status) && s.authorizer == nil:
 		err = fmt.Errorf("%s refused the credentials (HTTP %d); check its Authorization header", s.Config.URL, status)
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		err = fmt.Errorf("%s is not an MCP endpoint (HTTP %d); the path is often /mcp or /sse", s.Config.URL, status)

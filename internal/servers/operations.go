@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -62,7 +63,7 @@ func (s *Server) request(ctx context.Context, harmless bool, operation func(cont
 // meta asks a stateless server for its log messages, which it sends only if each request does.
 func (l *link) meta() mcp.Meta {
 	if l.stateless() && l.info.Has("logging") {
-		return mcp.Meta{mcp.MetaKeyLogLevel: "info"}
+		return mcp.Meta{mcp.MetaKeyLogLevel: logLevel}
 	}
 	return mcp.Meta{}
 }
@@ -71,14 +72,9 @@ func (l *link) meta() mcp.Meta {
 // sent again. Progress may be nil.
 func (s *Server) CallTool(ctx context.Context, name, arguments string, progress func(Progress)) (Result, error) {
 	token := "p" + strconv.FormatInt(s.tokens.Add(1), 10)
-	s.mu.Lock()
-	s.progress[token] = progress
-	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.progress, token)
-	}()
+	if progress != nil {
+		defer s.relayProgress(token, progress)()
+	}
 	return s.request(ctx, false, func(ctx context.Context, l *link) error {
 		params := &mcp.CallToolParams{Meta: l.meta(), Name: name, Arguments: json.RawMessage(arguments)}
 		if progress != nil {
@@ -87,6 +83,28 @@ func (s *Server) CallTool(ctx context.Context, name, arguments string, progress 
 		_, err := l.session.CallTool(ctx, params)
 		return err
 	})
+}
+
+// relayProgress passes reports on until stop returns. Showing one may wait for the terminal, which must not hold up the connection.
+func (s *Server) relayProgress(token string, report func(Progress)) (stop func()) {
+	const backlog = 64
+	reports := make(chan Progress, backlog)
+	s.mu.Lock()
+	s.progress[token] = reports
+	s.mu.Unlock()
+	var relay sync.WaitGroup
+	relay.Go(func() {
+		for each := range reports {
+			report(each)
+		}
+	})
+	return func() {
+		s.mu.Lock()
+		delete(s.progress, token)
+		s.mu.Unlock()
+		close(reports)
+		relay.Wait()
+	}
 }
 
 // GetPrompt renders a prompt.
@@ -168,7 +186,7 @@ func (s *Server) Complete(ctx context.Context, c Completion) []string {
 	if len(c.Others) > 0 {
 		params.Context = &mcp.CompleteContext{Arguments: c.Others}
 	}
-	ctx, cancel := context.WithTimeout(ctx, discoverWait)
+	ctx, cancel := context.WithTimeout(quietly(ctx), discoverWait)
 	defer cancel()
 	result, _ := s.request(ctx, true, func(ctx context.Context, l *link) error { // A failure is no suggestions.
 		_, err := l.session.Complete(ctx, params)

@@ -63,13 +63,9 @@ func (p *Pool) newServer(entry config.Server) *Server {
 	s := &Server{
 		Config: entry, options: &p.options, connecting: make(chan struct{}, 1), catalog: &Catalog{Info: Info{Capabilities: "{}"}},
 		approach:  approach{transport: entry.Transport, protocol: entry.Protocol, patient: entry.Protocol != ""},
-		revisions: map[string]int{}, progress: map[string]func(Progress){},
+		revisions: map[string]int{}, progress: map[string]chan Progress{},
 	}
-	hasHeader := false
-	for name := range entry.Headers {
-		hasHeader = hasHeader || strings.EqualFold(name, "Authorization")
-	}
-	if entry.URL != "" && !hasHeader && p.options.Authorizer != nil {
+	if entry.URL != "" && !entry.HasAuthorization() && p.options.Authorizer != nil {
 		s.authorizer = p.options.Authorizer(entry, s.pause)
 	}
 	return s

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,8 +43,10 @@ type Server struct {
 	catalog   *Catalog
 	stale     bool
 	revisions map[string]int
-	progress  map[string]func(Progress)
+	progress  map[string]chan Progress
 	askers    []*Asker
+	// forms are the schemas of the latest elicitations, as they were sent.
+	forms []string
 }
 
 var errClosed = errors.New("the connection has been closed")
@@ -90,7 +95,8 @@ func (s *Server) invalidate() {
 // do runs one operation and returns its raw result. It is sent again on a new link if it cannot
 // have reached the server, or if repeating it is harmless.
 func (s *Server) do(ctx context.Context, harmless bool, operation func(context.Context, *link) error) (string, error) {
-	defer s.lend(ctx)()
+	ctx, takeBack := s.lend(ctx)
+	defer takeBack()
 	for again := true; ; again = false {
 		l, err := s.live(ctx)
 		if err != nil {
@@ -98,31 +104,52 @@ func (s *Server) do(ctx context.Context, harmless bool, operation func(context.C
 		}
 		tracked, e := withExchange(ctx)
 		err = operation(tracked, l)
-		result, sent, failure := l.wire.finish(e)
+		fate := l.wire.finish(e)
+		broken := l.dead.Load() || errors.Is(err, mcp.ErrConnectionClosed) || errors.Is(err, mcp.ErrSessionMissing)
 		switch {
 		case err == nil:
-			return result, nil
+			return fate.result, nil
 		case ctx.Err() != nil:
-			if sent {
+			if fate.sent {
 				awaitCancellation(e)
 			}
 			return "", context.Cause(ctx)
-		case failure != nil:
+		case fate.failure != nil:
 			l.dead.Store(true)
-			return "", failure
-		case !l.dead.Load() && isServerError(err):
+			return "", fate.failure
+		case fate.refusal != nil:
+			return "", fate.refusal
+		case isServerError(err) && (fate.sent || !broken):
 			refusal, _ := errors.AsType[*jsonrpc.Error](err)
 			return "", refusal
-		case !l.dead.Load() && l.pipe == nil && !errors.Is(err, mcp.ErrConnectionClosed) && !errors.Is(err, mcp.ErrSessionMissing):
-			return "", err
-		case !l.dead.Load() && result != "":
+		case fate.status >= http.StatusBadRequest && fate.sent:
+			return "", statusError(fate.status)
+		case !broken && strings.HasPrefix(err.Error(), "multi-round-trip: exceeded"):
+			return "", errRounds
+		case !broken && fate.result != "":
 			return "", err // The server answered, and the SDK could not go on from there.
+		case broken || l.pipe != nil:
+			l.close()
+		case !fate.sent:
+			return "", err
 		}
-		l.close()
-		if !again || (sent && !harmless) {
+		if !again || (fate.sent && !harmless) {
 			return "", s.withOutput(errors.New("the server stopped before it answered, so the outcome is unknown"))
 		}
 	}
+}
+
+// The SDK sets these limits.
+var errRounds = errors.New("the server still wanted input at the limit of 10 round trips, or of 3 that ask for nothing")
+
+func statusError(status int) error {
+	hint := ""
+	if isAuthStatus(status) {
+		hint = "; check its credentials"
+	} else if status >= http.StatusInternalServerError {
+		hint = ", so the outcome is unknown"
+	}
+	return fmt.Errorf("the server answered HTTP %d %s%s", status, http.StatusText(status), hint)
 }
 
 // awaitCancellation lets the SDK's notification leave, which a prompt Close would lose.
@@ -136,7 +163,7 @@ func awaitCancellation(e *exchange) {
 // isServerError tells a server's own refusal from the SDK's errors, which have the same type.
 func isServerError(err error) bool {
 	refusal, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok && refusal.Message != "rejected by transport" && refusal.Message != "connection is closing"
+	return ok && !slices.Contains([]string{"rejected by transport", "connection is closing", "client is closing", "server is closing"}, refusal.Message)
 }
 
 func isUnsupported(err error) bool {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -37,6 +38,8 @@ type pipeConn struct {
 
 	writing sync.Mutex
 	closing sync.Once
+	// ended means that the child closed its end first.
+	closed, ended atomic.Bool
 }
 
 // A tracedWriter passes a child's output on to the trace by whole lines, so that no secret is split.
@@ -102,12 +105,19 @@ func (c *pipeConn) Read(context.Context) (jsonrpc.Message, error) {
 		}
 		c.take(line)
 		if err != nil && len(c.queue) == 0 {
+			c.noteEnd()
 			return nil, io.EOF
 		}
 	}
 	next := c.queue[0]
 	c.queue = c.queue[1:]
 	return next, nil
+}
+
+func (c *pipeConn) noteEnd() {
+	if !c.closed.Load() {
+		c.ended.Store(true)
+	}
 }
 
 // take queues the messages in a line. A banner without a newline comes before them.
@@ -172,8 +182,6 @@ func (c *pipeConn) Write(ctx context.Context, message jsonrpc.Message) error {
 		return err
 	}
 	defer c.wire.sending(ctx, string(data))()
-	c.writing.Lock()
-	defer c.writing.Unlock()
 	// A server that has stopped reading would block this for ever. Half a message ends the connection.
 	done := make(chan struct{})
 	defer close(done)
@@ -184,8 +192,13 @@ func (c *pipeConn) Write(ctx context.Context, message jsonrpc.Message) error {
 			_ = c.Close() // The write reports it.
 		}
 	})()
+	c.writing.Lock()
+	defer c.writing.Unlock()
 	written, err := c.stdin.Write(append(data, '\n'))
-	if err != nil && written == 0 {
+	if err != nil {
+		c.noteEnd()
+	}
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && written == 0 {
 		c.wire.note(ctx, func(e *exchange) { e.sent = false })
 	}
 	return err
@@ -193,6 +206,7 @@ func (c *pipeConn) Write(ctx context.Context, message jsonrpc.Message) error {
 
 func (c *pipeConn) Close() error {
 	c.closing.Do(func() {
+		c.closed.Store(true)
 		_ = c.stdin.Close() // It may be closed already.
 		c.child.Stop(exitGrace)
 		_ = c.stdout.Close()

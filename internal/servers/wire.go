@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
@@ -20,15 +22,27 @@ const MaxMessage = 128 << 20
 
 var errTooLarge = fmt.Errorf("it sent a message larger than the limit of %d MiB; ask it for less", MaxMessage>>20)
 
+// A fate is what became of an operation.
+type fate struct {
+	// sent means that a request may have reached the server.
+	sent bool
+	// result is the last result, exactly as it arrived, and status the last HTTP status.
+	result string
+	status int
+	// failure is why the connection gave up, and refusal why this request alone did, in better words than the SDK's.
+	failure, refusal error
+}
+
+// A refusedError is a failure to authorize or to follow a redirect, which no other way of connecting would mend.
+type refusedError struct{ error }
+
+func (e refusedError) Unwrap() error { return e.error }
+
 // An exchange follows one operation below the SDK, whose types lose what they do not know.
 // It travels in the operation's context. Its link's wire guards it.
 type exchange struct {
-	// sent means that a request may have reached the server.
-	sent bool
-	// result is the last result, exactly as it arrived.
-	result string
-	// failure is why the transport gave up, in better words than the SDK's.
-	failure error
+	fate
+	finished bool
 	// cancelled is closed once the server has been told to stop.
 	cancelled chan struct{}
 	once      sync.Once
@@ -50,6 +64,8 @@ type pendingRequest struct {
 type wire struct {
 	peer string
 	log  *trace.Log
+	// heard is told of the server's notifications and questions, before any result that follows them.
+	heard func(method string, params gjson.Result)
 
 	mu      sync.Mutex
 	pending map[string]pendingRequest
@@ -81,7 +97,7 @@ func (w *wire) note(ctx context.Context, change func(*exchange)) {
 }
 
 // finish stops following an exchange, and returns what became of it.
-func (w *wire) finish(e *exchange) (result string, sent bool, failure error) {
+func (w *wire) finish(e *exchange) fate {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, request := range w.pending {
@@ -89,7 +105,14 @@ func (w *wire) finish(e *exchange) (result string, sent bool, failure error) {
 			delete(w.pending, id)
 		}
 	}
-	return e.result, e.sent, e.failure
+	e.finished = true
+	return e.fate
+}
+
+// refuse gives the operation in ctx its reason for failing, and returns it.
+func (w *wire) refuse(ctx context.Context, reason error) error {
+	w.note(ctx, func(e *exchange) { e.refusal = refusedError{reason} })
+	return reason
 }
 
 // failAll gives every operation in flight a reason for the failure that is coming.
@@ -110,8 +133,8 @@ func (w *wire) received(message string) (string, error) {
 	if invalid != nil && !errors.Is(invalid, jsonx.ErrTooDeep) {
 		return "", errNotMessage
 	}
-	var id, result gjson.Result
-	var isRPC, isError, hasMethod bool
+	var id, result, refusal, method, params gjson.Result
+	isRPC := false
 	for key, value := range gjson.Parse(message).ForEach {
 		switch key.Str {
 		case "jsonrpc":
@@ -121,30 +144,51 @@ func (w *wire) received(message string) (string, error) {
 		case "result":
 			result = value
 		case "error":
-			isError = value.IsObject()
+			refusal = value
 		case "method":
-			hasMethod = true
+			method = value
+		case "params":
+			params = value
 		}
 	}
-	if !isRPC || (!hasMethod && !id.Exists()) {
+	if !isRPC || (!method.Exists() && !id.Exists()) || (method.Exists() && invalid != nil) {
 		return "", errNotMessage
 	}
 	w.log.Record(w.peer, trace.Received, message)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	request, awaited := w.pending[id.Raw]
-	if awaited = awaited && !hasMethod; !awaited && invalid != nil {
-		return "", errNotMessage
-	}
-	if !awaited || isError {
+	if method.Exists() {
+		w.heard(method.Str, params)
 		return message, nil
 	}
 	reply := `{"jsonrpc":"2.0","id":` + id.Raw
 	if invalid != nil {
 		return reply + `,"error":{"code":-32603,"message":"the result is refused: ` + invalid.Error() + `"}}`, nil
+	} else if refusal.Type != gjson.Null {
+		return reply + `,"error":` + soundError(refusal) + "}", nil
 	}
-	request.exchange.result = result.Raw
-	return reply + `,"result":` + reduced(request.method, result) + "}", nil
+	w.mu.Lock()
+	request, awaited := w.pending[id.Raw]
+	if awaited {
+		request.exchange.result = result.Raw
+	}
+	w.mu.Unlock()
+	if !awaited {
+		return message, nil
+	}
+	kept := reduced(request.method, result)
+	for _, question := range gjson.Get(kept, "inputRequests").ForEach {
+		w.heard(question.Get("method").Str, question.Get("params"))
+	}
+	return reply + `,"result":` + kept + "}", nil
+}
+
+// soundError gives an error the types that the SDK insists on. It would drop any other, and wait on.
+func soundError(refusal gjson.Result) string {
+	code := int64(jsonrpc.CodeInternalError)
+	if given := refusal.Get("code"); given.Type == gjson.Number {
+		code = given.Int()
+	}
+	text := cmp.Or(refusal.Get("message").String(), refusal.String())
+	return fmt.Sprintf(`{"code":%d,"message":%s,"data":%s}`, code, jsonx.Quote(text), cmp.Or(refusal.Get("data").Raw, "null"))
 }
 
 // reduced is the least of a result that keeps the SDK working.
@@ -166,7 +210,7 @@ func reduced(method string, result gjson.Result) string {
 			return result.Raw
 		}
 		return "{}"
-	case "prompts/list", "resources/list", "resources/templates/list":
+	case "prompts/list", "resources/list", "resources/templates/list", "completion/complete":
 		return "{}"
 	case "initialize":
 		return `{"protocolVersion":` + jsonx.Quote(result.Get("protocolVersion").Str) + `,"capabilities":{}}`
