@@ -3,9 +3,7 @@ package serve
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -18,19 +16,6 @@ import (
 
 	"github.com/kunna-agent/kunna-agent/internal/fault"
 )
-
-type writeCloser struct{ io.Writer }
-
-func (writeCloser) Close() error { return nil }
-
-// Stdio serves one client until its input ends.
-func Stdio(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) error {
-	err := server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: writeCloser{out}})
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
-}
 
 // A Source returns the server for a request, or why the request is bad.
 type Source func(*http.Request) (*mcp.Server, error)
