@@ -1,0 +1,226 @@
+package author
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kunna-agent/kunna-agent/internal/agent"
+	"github.com/kunna-agent/kunna-agent/internal/chat"
+	"github.com/kunna-agent/kunna-agent/internal/config"
+	"github.com/kunna-agent/kunna-agent/internal/event"
+	"github.com/kunna-agent/kunna-agent/internal/jsonx"
+	"github.com/kunna-agent/kunna-agent/internal/llm"
+	"github.com/kunna-agent/kunna-agent/internal/llm/provider"
+	"github.com/kunna-agent/kunna-agent/internal/mcpctx"
+	"github.com/kunna-agent/kunna-agent/internal/secret"
+	"github.com/kunna-agent/kunna-agent/internal/suite"
+	"github.com/kunna-agent/kunna-agent/internal/suite/expect"
+	"github.com/kunna-agent/kunna-agent/internal/textfile"
+	"github.com/kunna-agent/kunna-agent/internal/words"
+)
+
+// Append adds a conversation to the file as a case, with any servers that the file lacks, and
+// returns the case's name. The file is changed only if the result reads as a suite.
+func (t *Target) Append(ctx context.Context, c *chat.Conversation, name string) (string, error) {
+	content, err := textfile.Read(t.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	root, existing, err := t.read(content)
+	if err != nil {
+		return "", err
+	}
+	saved, err := t.caseOf(ctx, c, name, existing)
+	if err != nil {
+		return "", err
+	}
+	entries := object()
+	for _, server := range c.Pool.All() {
+		known := slices.IndexFunc(existing.Settings.Servers, func(s config.Server) bool { return s.Name == server.Config.Name })
+		if known < 0 && server.Err() == nil {
+			entries.Set(server.Config.Name, t.serverEntry(server.Config))
+		} else if known >= 0 && existing.Settings.Servers[known].Problem == "" && existing.Settings.Servers[known].Address() != server.Config.Address() {
+			c.Emit.Warnf("%s reaches the server %s in another way than this chat does, and that was kept", t.Path, server.Config.Name)
+		}
+	}
+	if !root.Exists() {
+		fresh := object(member("version", literal(suite.Version)), member("servers", filled(entries)))
+		fresh.Members = append(append(fresh.Members, modelOf(ctx, c).Members...), member("cases", jsonx.NewArray(saved)))
+		var encoded string
+		encoded, err = encode(t.Path, fresh)
+		content += encoded
+	} else {
+		if len(entries.Members) > 0 {
+			content, err = extend(t.Path, content, "servers", entries)
+		}
+		if err == nil {
+			content, err = extend(t.Path, content, "cases", jsonx.NewArray(saved))
+		}
+	}
+	if err == nil {
+		_, _, err = t.read(content)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot add to %s, which was left as it is: %w", t.Path, err)
+	}
+	if old, err := textfile.ReadBytes(t.Path, textfile.MaxSettings); err == nil && strings.Contains(string(old), "\r\n") {
+		content = strings.ReplaceAll(content, "\n", "\r\n")
+	}
+	return saved.Get("name").Str(), suite.WriteFile(t.Path, []byte(content))
+}
+
+func (t *Target) read(content string) (config.Node, *suite.Suite, error) {
+	root, err := config.Parse(t.Path, content)
+	if err != nil {
+		return root, nil, err
+	}
+	s, err := suite.Read(root, t.Env)
+	return root, s, err
+}
+
+// modelOf names the model, and its endpoint if that was given and holds no secret.
+func modelOf(ctx context.Context, c *chat.Conversation) *jsonx.Value {
+	name, s := c.Model.Info(ctx).Name, c.Settings
+	if _, named := s.Models[name]; named || (provider.HasPrefix(name) && s.BaseURL == "") {
+		return object(member("model", text(name)))
+	} else if s.BaseURL == "" || len(secret.InURL(s.BaseURL)) > 0 {
+		return object()
+	}
+	return object(member("model", text(name)), member("base_url", text(s.BaseURL)), member("provider", text(s.Provider)))
+}
+
+// changed returns a setting where it is not the suite's already.
+func changed[T comparable](value, suites T) *jsonx.Value {
+	if value == suites {
+		return nil
+	}
+	return literal(value)
+}
+
+func (t *Target) caseOf(ctx context.Context, c *chat.Conversation, name string, existing *suite.Suite) (*jsonx.Value, error) {
+	var turns []*jsonx.Value
+	for i, exchange := range c.Exchanges() {
+		if stop := exchange.Outcome.Stop; stop != agent.Done && stop != "" {
+			return nil, fmt.Errorf("turn %d did not finish, so it would not pass as a test; /retry or /undo it first", i+1)
+		}
+		calls := exchange.Outcome.Calls
+		if exchange.Outcome.Stop == "" {
+			calls = restoredCalls(ctx, c, c.Agent.Turns()[i])
+		}
+		turn := t.question(exchange.Input)
+		turn.Set("expect", t.expectation(c, calls))
+		turns = append(turns, turn)
+	}
+	if name == "" {
+		name = words.Clip(strings.TrimSpace(turns[0].Get("prompt").Str()+" "+turns[0].Get("ask").Str()), 60)
+	}
+	base := t.Secrets.Redact(name)
+	name = base
+	for n := 2; slices.ContainsFunc(existing.Cases, func(other *suite.Case) bool { return other.Name == name }); n++ {
+		name = fmt.Sprintf("%s (%d)", base, n)
+	}
+	var resources, files []string
+	for _, pin := range c.Pins() {
+		if owners, _, _ := c.Pool.Owners(pin.URI); pin.Path != "" {
+			files = append(files, t.relative(pin.Path))
+		} else if len(owners) > 1 && pin.Server != "" {
+			resources = append(resources, pin.Server+":"+pin.URI)
+		} else if pin.Server != "" {
+			resources = append(resources, pin.URI)
+		}
+	}
+	s, own := c.Settings, existing.Settings
+	saved := object(
+		member("name", text(name)), member("system", changed(s.System, own.System)), member("budget", changed(c.Agent.Budget, own.Budget)),
+		member("resource_budget", changed(c.Agent.ResourceBudget, own.ResourceBudget)), member("no_builtins", changed(s.NoBuiltins, own.NoBuiltins)),
+		member("temperature", literal(s.Temperature)), member("seed", literal(s.Seed)), member("reasoning", changed(s.Reasoning, own.Reasoning)),
+		member("tool_choice", changed(s.ToolChoice, own.ToolChoice)), member("resources", texts(resources)), member("files", texts(files)),
+	)
+	if len(turns) == 1 {
+		saved.Members = append(saved.Members, turns[0].Members...)
+	} else {
+		saved.Set("turns", list(turns))
+	}
+	return jsonx.Parse(t.Secrets.RedactJSON(saved.String()))
+}
+
+func (t *Target) question(input chat.Input) *jsonx.Value {
+	asked, args := []string{}, object()
+	for _, message := range input.Messages {
+		if message.Role == llm.User {
+			asked = append(asked, message.OwnText())
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(input.Args)) {
+		args.Set(name, jsonx.NewString(input.Args[name]))
+	}
+	prompt := input.Prompt
+	if mcpctx.IsPath(prompt) && isFile(prompt) {
+		prompt = "./" + t.relative(prompt)
+	}
+	return object(member("prompt", text(prompt)), member("args", filled(args)), member("ask", text(strings.TrimSpace(strings.Join(append(asked, input.Text), llm.Separator)))))
+}
+
+// restoredCalls finds the calls of a resumed turn, of which the outcome is not kept.
+func restoredCalls(ctx context.Context, c *chat.Conversation, turn []llm.Message) (calls []event.Call) {
+	for _, message := range turn {
+		for _, call := range message.Calls {
+			for _, f := range c.Bridge.Functions(c.Model.Info(ctx).Dialect) {
+				if f.Name == call.Name && f.Server != nil && jsonx.Check(call.Arguments) == nil {
+					calls = append(calls, event.Call{Server: f.Group(), Tool: f.Own.Name, Arguments: []byte(call.Arguments)})
+				}
+			}
+		}
+	}
+	return calls
+}
+
+// expectation asks for the calls that ran. The answer's wording is left free, since no model repeats it.
+func (t *Target) expectation(c *chat.Conversation, calls []event.Call) *jsonx.Value {
+	var expected []*jsonx.Value
+	for _, call := range calls {
+		status, ran := map[event.Status]string{event.OK: "", event.Error: "error", "": "any"}[call.Status]
+		if call.Builtin || !ran {
+			continue
+		}
+		tool := call.Tool
+		if _, _, err := c.Pool.Tool(tool); err != nil {
+			tool = call.Name()
+		}
+		args, _ := jsonx.Parse(string(call.Arguments)) // It has been checked.
+		expected = append(expected, object(member("tool", text(tool)), member("args", filled(t.matcherFor(args))), member("status", text(status))))
+	}
+	e := object(member("calls", list(expected)), member("resources", texts(slices.Compact(expect.ResourcesRead(calls)))))
+	if !slices.ContainsFunc(calls, func(call event.Call) bool { return !call.Builtin }) {
+		e.Set("calls", jsonx.NewArray())
+	}
+	if len(e.Members) == 0 {
+		return anyAnswer()
+	}
+	return e
+}
+
+// matcherFor turns arguments into the expectation of them, in which a secret need only be present.
+func (t *Target) matcherFor(value *jsonx.Value) *jsonx.Value {
+	if value.Is(jsonx.String) && t.Secrets.Redact(value.Text) != value.Text {
+		return given()
+	}
+	for i, item := range value.Items {
+		value.Items[i] = t.matcherFor(item)
+	}
+	for i, m := range value.Members {
+		value.Members[i] = member(escapeKey(m.Key), t.matcherFor(m.Value))
+	}
+	return value
+}
+
+func isFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
