@@ -81,7 +81,9 @@ func TestFormsForPromptsAndTemplatesShowCompletions(t *testing.T) {
 
 	read := w.Terminal("read", "campus://sensors/{building}")
 	read.Expect("such as: ")
-	read.Answer("building (required):", "Linden Library")
+	read.Expect("building (required):")
+	read.Send("Lind\t")
+	read.Answer("en Library", "")
 	read.Expect(`"building": "B4"`)
 	read.Wait(0)
 }

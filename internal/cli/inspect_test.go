@@ -116,7 +116,7 @@ func TestInspectCheck(t *testing.T) {
 		t.Errorf("got %s", report.Stdout)
 	}
 	warned := w.Run(0, "inspect", "--check", "dose", "--provider", "gemini").Stdout
-	testkit.Contains(t, warned, "for gemini: grams: simplified the type", "0 errors, 1 warning")
+	testkit.Contains(t, warned, "for gemini: simplified the type (grams)", "0 errors, 1 warning")
 }
 
 func TestCallTypesAndChecksArguments(t *testing.T) {
@@ -200,9 +200,9 @@ func TestPromptRendersServersPromptsAndFiles(t *testing.T) {
 func TestChatInspectsWithoutAModel(t *testing.T) {
 	t.Parallel()
 	w := testkit.New(t)
-	result := w.Pipe("/inspect\n/inspect --check\n/call read-sensor Linden Library metric=co2\n/call read-sensor {\"building\": \"B4\"}\n"+
+	result := w.Pipe("/inspect\n/inspect '*room*'\n/inspect --check\n/call read-sensor Linden Library metric=co2\n/call read-sensor {\"building\": \"B4\"}\n"+
 		"/call book-room\n/read campus://sensors/{building} building=B4 -o 'b 4.json'\n/read 2\n", 0)
-	testkit.Contains(t, result.Stdout, "4 tools, ", "0 errors", `"unit": "ppm"`, `"unit": "°C"`, "## Directory")
+	testkit.Contains(t, result.Stdout, "4 tools, ", "2 tools, ", "0 errors", `"unit": "ppm"`, `"unit": "°C"`, "## Directory")
 	testkit.Contains(t, result.Stderr, "missing the required room and hour")
 	testkit.Contains(t, w.Read("b 4.json"), `"co2_ppm"`)
 }

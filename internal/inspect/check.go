@@ -169,20 +169,33 @@ func checkSchema(tool subject, inputSchema string, providers []provider.Row) {
 			tool.add(Warning, "schema", "it requires %s, which is not among its properties; declare it", name)
 		}
 	}
-	var order []schema.Change
+	checkDialects(tool, inputSchema, always, providers)
+}
+
+// checkDialects makes one finding of a change that the same providers need in several places.
+func checkDialects(tool subject, inputSchema string, always []schema.Change, providers []provider.Row) {
+	var changes []schema.Change
 	affected := map[schema.Change][]string{}
 	for _, row := range providers {
 		for _, change := range schema.Adapt(inputSchema, row.Dialect).Changes {
-			if change.Harmless || slices.Contains(always, change) || slices.Contains(affected[change], row.Name) {
+			if change.Harmless || slices.Contains(always, change) {
 				continue
 			}
 			if affected[change] = append(affected[change], row.Name); len(affected[change]) == 1 {
-				order = append(order, change)
+				changes = append(changes, change)
 			}
 		}
 	}
-	for _, change := range order {
-		tool.add(Warning, "dialect", "for %s: %s", strings.Join(affected[change], ", "), change).Providers = affected[change]
+	for len(changes) > 0 {
+		first, paths := changes[0], []string{}
+		changes = slices.DeleteFunc(changes, func(change schema.Change) bool {
+			same := change.What == first.What && slices.Equal(affected[change], affected[first])
+			if same {
+				paths = append(paths, cmp.Or(change.Path, "the root"))
+			}
+			return same
+		})
+		tool.add(Warning, "dialect", "for %s: %s (%s)", strings.Join(affected[first], ", "), first.What, strings.Join(paths, ", ")).Providers = affected[first]
 	}
 }
 
@@ -207,7 +220,7 @@ func (r Report) Show(out *render.Output) {
 		out.Linef(render.Bold, "The costliest of %s, %s in every request", words.Count(r.Tools, "tool"), words.Count(r.Tokens, "token"))
 		var rows [][]render.Cell
 		for _, cost := range r.Costliest {
-			share := render.Cell{Text: fmt.Sprintf("%d%%", render.Percent(cost.Tokens, r.Tokens)), Right: true}
+			share := render.Cell{Text: fmt.Sprintf("%.0f%%", 100*float64(cost.Tokens)/float64(r.Tokens)), Right: true}
 			rows = append(rows, []render.Cell{{Text: cost.Server + ":" + cost.Tool, Style: render.Cyan}, render.NumberCell(cost.Tokens), share})
 		}
 		out.Table(rows)

@@ -36,7 +36,26 @@ func newLikeness(functions []*toolbridge.Function) likeness {
 		slices.Sort(set)
 		l.sets[i] = slices.Compact(set)
 	}
+	l.dropBoilerplate()
 	return l
+}
+
+// dropBoilerplate leaves out the words that nearly all of many tools share, such as a generated
+// list of errors. A description with no other words stays whole.
+func (l likeness) dropBoilerplate() {
+	const many = 8
+	uses := map[int]int{}
+	for _, set := range l.sets {
+		for _, word := range set {
+			uses[word]++
+		}
+	}
+	common := func(word int) bool { return uses[word] >= many && float64(uses[word]) >= alike*float64(len(l.sets)) }
+	for i, set := range l.sets {
+		if own := slices.DeleteFunc(slices.Clone(set), common); len(own) > 0 {
+			l.sets[i] = own
+		}
+	}
 }
 
 // twinOf returns another tool whose description is nearly f's, or nil.

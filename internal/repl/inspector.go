@@ -30,7 +30,7 @@ func inspectorCommands() []Command {
 func (s *session) inspect(ctx context.Context, rest string) error {
 	fields := strings.Fields(rest)
 	name := strings.Join(slices.DeleteFunc(slices.Clone(fields), func(word string) bool { return word == "--check" }), " ")
-	survey, err := inspect.NewSurvey(s.Conversation.Pool, s.Conversation.Model.Info(ctx).Dialect, s.Conversation.Counter(ctx), name)
+	survey, err := inspect.NewSurvey(s.Conversation.Pool, s.Conversation.Model.Info(ctx).Dialect, s.Conversation.Counter(ctx), unquoted(name))
 	switch {
 	case err != nil:
 	case slices.Contains(fields, "--check"):
@@ -39,6 +39,14 @@ func (s *session) inspect(ctx context.Context, rest string) error {
 		survey.Show(s.Out)
 	}
 	return err
+}
+
+// unquoted drops the quotes that a shell would have needed around a whole text.
+func unquoted(text string) string {
+	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
+		return text[1:last]
+	}
+	return text
 }
 
 // A delivery is what to do with a result.
@@ -56,7 +64,7 @@ func (s *session) cutDelivery(line string) (delivery, string, error) {
 		if _, file := cutWord(strings.TrimSpace(line[match[0]:match[1]])); file == "" {
 			to.add = true
 		} else {
-			to.File = s.Env.ExpandHome(strings.Trim(file, `"'`))
+			to.File = s.Env.ExpandHome(unquoted(file))
 		}
 		line = line[:match[0]] + line[match[1]:]
 	}
@@ -113,7 +121,7 @@ func (s *session) pickTool(ctx context.Context) (string, error) {
 // toolArguments reads JSON, or K=V and loose words, which go to the required arguments if there are any.
 func (s *session) toolArguments(ctx context.Context, tool inspect.Tool, typed string) (*jsonx.Value, error) {
 	if raw, flagged := strings.CutPrefix(typed, "--args "); flagged || strings.HasPrefix(typed, "{") {
-		arguments, err := inspect.ParseArguments(strings.Trim(raw, " '"))
+		arguments, err := inspect.ParseArguments(unquoted(strings.TrimSpace(raw)))
 		if err != nil {
 			return nil, err
 		}
@@ -157,10 +165,7 @@ func (s *session) readResource(ctx context.Context, rest string) error {
 	if err != nil {
 		return err
 	}
-	if quoted, err := words.Split(name); err == nil && len(quoted) == 1 && strings.ContainsAny(name[:1], `"'`) {
-		name = quoted[0]
-	}
-	result, err := inspect.Read(ctx, s.Conversation.Pool, s.console, name, values)
+	result, err := inspect.Read(ctx, s.Conversation.Pool, s.console, unquoted(name), values)
 	if err != nil {
 		return err
 	}
@@ -184,8 +189,8 @@ func (s *session) deliver(ctx context.Context, to delivery, result inspect.Resul
 			return s.handle(ctx, answer)
 		}
 		answer = strings.ToLower(answer)
-		to.add = answer != "" && strings.HasPrefix("yes", answer)
-		asking = !to.add && !strings.HasPrefix("no", answer)
+		to.add = answer == "y" || answer == "yes"
+		asking = !to.add && !slices.Contains([]string{"", "n", "no"}, answer)
 	}
 	if to.add {
 		attachment := result.Attachment(ctx)

@@ -12,9 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/kunna-agent/kunna-agent/internal/fault"
+	"github.com/kunna-agent/kunna-agent/internal/jsonx"
 )
 
 // A Source returns the server for a request, or why the request is bad.
@@ -67,13 +69,21 @@ func handler(g guard, source Source) http.HandlerFunc {
 	}, &mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true})
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := g.check(r); err != nil {
-			http.Error(w, err.Error(), http.StatusForbidden)
+			refuse(w, http.StatusForbidden, err)
 		} else if server, err := source(r); err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
+			refuse(w, http.StatusBadRequest, err)
 		} else {
 			protocol.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), serverKey{}, server)))
 		}
 	}
+}
+
+// refuse answers with a JSON-RPC error, since clients show those and drop other bodies.
+func refuse(w http.ResponseWriter, status int, cause error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%s}}`, jsonrpc.CodeInvalidRequest, jsonx.Quote(cause.Error()))
 }
 
 // A guard keeps web pages out: one on another site sends its Origin, and one whose name has been

@@ -179,7 +179,7 @@ func (v view) miss(uri, name string) error {
 		phrase = missedAll
 	}
 	return &jsonrpc.Error{
-		Code: mcp.CodeResourceNotFound, Message: phrase.With("uri", uri, "index", strings.Join(nearest, " or ")),
+		Code: jsonrpc.CodeInvalidParams, Message: phrase.With("uri", uri, "index", strings.Join(nearest, " or ")),
 		Data: json.RawMessage(`{"uri":` + jsonx.Quote(uri) + `}`),
 	}
 }
