@@ -4,6 +4,7 @@ package serve
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/kunna-agent/kunna-agent/internal/fault"
 	"github.com/kunna-agent/kunna-agent/internal/jsonx"
@@ -69,9 +71,9 @@ func handler(g guard, source Source) http.HandlerFunc {
 	}, &mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true})
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := g.check(r); err != nil {
-			refuse(w, http.StatusForbidden, err)
+			refuse(w, r, http.StatusForbidden, err)
 		} else if server, err := source(r); err != nil {
-			refuse(w, http.StatusBadRequest, err)
+			refuse(w, r, http.StatusBadRequest, err)
 		} else {
 			protocol.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), serverKey{}, server)))
 		}
@@ -79,11 +81,13 @@ func handler(g guard, source Source) http.HandlerFunc {
 }
 
 // refuse answers with a JSON-RPC error, since clients show those and drop other bodies.
-func refuse(w http.ResponseWriter, status int, cause error) {
+func refuse(w http.ResponseWriter, r *http.Request, status int, cause error) {
+	head, _ := io.ReadAll(io.LimitReader(r.Body, 64<<10)) // Without it, the answer has no id.
+	id, _ := jsonx.Parse(gjson.GetBytes(head, "id").Raw)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%s}}`, jsonrpc.CodeInvalidRequest, jsonx.Quote(cause.Error()))
+	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, jsonrpc.CodeInvalidRequest, jsonx.Quote(cause.Error()))
 }
 
 // A guard keeps web pages out: one on another site sends its Origin, and one whose name has been

@@ -71,6 +71,10 @@ func TestHTTPBindsLoopbackAndChecksHostAndOrigin(t *testing.T) {
 			t.Errorf("%+v got %s, %v", c, response.Status, err)
 		}
 	}
+	_, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(ctx, &mcp.StreamableClientTransport{Endpoint: url + "?x"}, nil)
+	if err == nil || !strings.Contains(err.Error(), "no query") {
+		t.Errorf("a refused client is told: %v", err)
+	}
 	if stop(); !errors.Is(<-ended, context.Canceled) {
 		t.Error("it did not end with its context")
 	}
