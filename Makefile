@@ -24,7 +24,8 @@ lint:
 
 # RUN=PATTERN picks tests.
 e2e:
-	$(call with,servers) go test -tags e2e -count=1 -timeout 60m -v -run '$(RUN)' ./e2e
+	$(call with,servers llama) export KUNNA_TINY_GGUF=$$(SIZE=135M scripts/with-model.sh printenv KUNNA_GGUF) && \
+		scripts/with-model.sh go test -tags e2e -count=1 -timeout 60m -v -run '$(RUN)' ./e2e
 
 conformance:
 	$(call with,servers) scripts/conformance.sh

@@ -218,9 +218,20 @@ func (l *layout) fill() {
 			members[g], claims[g].least = append(members[g], member), claims[g].least+member.least
 		}
 	}
+	var allowed []int
 	for g, granted := range share(free, claims) {
-		for i, allowed := range share(granted, members[g]) {
-			groups[g][i].view = l.viewWithin(groups[g][i], allowed)
+		allowed = append(allowed, share(granted, members[g])...)
+	}
+	fresh := slices.Concat(groups...)
+	for i, s := range fresh {
+		// A share that is no use to its slot, as half a picture is not, goes to the others.
+		if allowed[i] < s.whole && allowed[i] > s.least && (s.isPicture() || allowed[i] < minExcerpt) {
+			s.view = l.stubView(s)
+			l.fill()
+			return
 		}
+	}
+	for i, s := range fresh {
+		s.view = l.viewWithin(s, allowed[i])
 	}
 }

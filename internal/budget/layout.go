@@ -23,6 +23,7 @@ type slot struct {
 }
 
 func (s *slot) isResource() bool { return s.role != llm.Result }
+func (s *slot) isPicture() bool  { return s.part.Doc == nil || s.part.Doc.Image != nil }
 func (s *slot) isPin() bool      { return s.pin != "" }
 
 // A layout is one request in the making.

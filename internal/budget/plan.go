@@ -66,7 +66,8 @@ type Item struct {
 	Note       string `json:"note,omitempty"`
 }
 
-// Ledger accounts for the request. Reported is the endpoint's count of it, or 0.
+// Ledger accounts for the request. Reported is the endpoint's count of it; given 0, that
+// is estimated from earlier requests.
 func (p *Plan) Ledger(reported int) Ledger {
 	l := p.layout
 	system := messageTokens + l.counter.Count(l.in.System)
@@ -83,6 +84,9 @@ func (p *Plan) Ledger(reported int) Ledger {
 		}
 	}
 	items = append(items, history)
+	if reported == 0 {
+		reported = p.Size() * p.Budget / max(1, l.in.Scale.limit(p.Budget, l.counter))
+	}
 	if extra := reported - p.Size(); extra > 0 {
 		items = append(items, Item{KindEndpoint, "counted by the endpoint", Full, extra, extra, "its own template and tokenizer"})
 	}

@@ -132,7 +132,7 @@ func (l *layout) viewWithin(s *slot, allowed int) *view {
 	if l.wholeCost([]*slot{s}) <= allowed {
 		return l.wholeView(s)
 	}
-	if s.part.Doc != nil && s.part.Doc.Image == nil && allowed >= minExcerpt {
+	if !s.isPicture() && allowed >= minExcerpt {
 		if cut := l.cutView(s, allowed); cut.text != "" && cut.cost(l.counter) <= allowed {
 			return cut
 		}

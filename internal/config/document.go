@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"regexp"
 	"sort"
@@ -14,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kunna-agent/kunna-agent/internal/fault"
+	"github.com/kunna-agent/kunna-agent/internal/jsonx"
 	"github.com/kunna-agent/kunna-agent/internal/textfile"
 )
 
@@ -70,7 +72,7 @@ func splitLine(err error) (int, error) {
 func parseYAML(text string) (*yaml.Node, int, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var first, second yaml.Node
-	if err := decoder.Decode(&first); err != nil && len(first.Content) == 0 && err.Error() == "EOF" {
+	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
 		return nil, 0, nil // Only comments.
 	} else if err != nil {
 		line, cause := splitLine(err)
@@ -86,7 +88,7 @@ func parseYAML(text string) (*yaml.Node, int, error) {
 }
 
 func parseJSON(text string) (*yaml.Node, int, error) {
-	if strings.Contains(text, strings.Repeat("[", maxDepth)) {
+	if errors.Is(jsonx.Check(text), jsonx.ErrTooDeep) {
 		return nil, 0, errTooDeep
 	}
 	value, err := hujson.Parse([]byte(text + "\n"))

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	maxDepth = 200
+	maxDepth = jsonx.MaxDepth
 	// Aliases may repeat this many nodes beyond one for each byte of the file.
 	maxExpandedNodes = 2_000_000
 )

@@ -11,7 +11,7 @@ import (
 // BM25's parameters.
 const (
 	saturation   = 1.0
-	lengthWeight = 0.6
+	lengthWeight = 0.8
 )
 
 const (

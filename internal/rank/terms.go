@@ -63,6 +63,9 @@ func (s *scanner) emitGrams(size int, k kind, weight float32) {
 }
 
 func (s *scanner) emitWord() {
+	if isArabic(s.run[0]) {
+		s.run = withoutArticle(s.run)
+	}
 	stem := s.run
 	if s.last.script == alphabet {
 		stem = stemOf(s.run)
@@ -71,7 +74,7 @@ func (s *scanner) emitWord() {
 			size = 3
 		}
 		if len(s.run) >= size {
-			s.emitGrams(size, fragmentTerm, 1/float32(max(2, len(s.run)-size+1)))
+			s.emitGrams(size, fragmentTerm, 2/float32(max(2, len(s.run)-size+1)))
 		}
 	}
 	stemHash := hashOf(stem, stemTerm)
@@ -81,6 +84,18 @@ func (s *scanner) emitWord() {
 		s.emit(term{finish(s.lastStem*31+stemHash, phraseTerm), phraseTerm, 0.3})
 	}
 	s.lastStem = stemHash
+}
+
+func isArabic(r rune) bool { return 0x620 <= r && r <= 0x64a }
+
+// withoutArticle drops "the", and the particle before it, which Arabic joins to a word.
+func withoutArticle(word []rune) []rune {
+	for _, article := range []string{"ال", "لل", "وال", "بال", "كال", "فال", "ولل"} {
+		if size := len(article) / 2; len(word) >= size+2 && string(word[:size]) == article {
+			return append(word[:0], word[size:]...)
+		}
+	}
+	return word
 }
 
 // stemOf drops the endings that many languages inflect with, and keeps the start of what is left.
@@ -96,6 +111,8 @@ func stemOf(word []rune) []rune {
 	}
 	switch {
 	case len(word) > stemLength+3:
+	case isArabic(word[0]) && len(word) > 4 && strings.Contains(" ات ون ين ها يه ان هم ", " "+string(word[len(word)-2:])+" "):
+		word = word[:len(word)-2]
 	case ends("ing"):
 		word = word[:len(word)-3]
 	case ends("ed"), ends("en"), ends("es"):
@@ -103,7 +120,7 @@ func stemOf(word []rune) []rune {
 	case ends("s") && !ends("ss"):
 		word = word[:len(word)-1]
 	}
-	if len(word) > 3 && len(word) <= stemLength && strings.ContainsRune("aeioyаеиоуыьюя", word[len(word)-1]) {
+	if len(word) > 3 && len(word) <= stemLength && strings.ContainsRune("aeioyаеиоуыьюяαεηιουωσهي", word[len(word)-1]) {
 		word = word[:len(word)-1]
 	}
 	return word[:min(len(word), stemLength)]

@@ -1,0 +1,95 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kunna-agent/kunna-agent/internal/testkit"
+)
+
+func fromWithModel(t *testing.T, variable string) string {
+	t.Helper()
+	if os.Getenv(variable) == "" {
+		t.Fatalf("%s is not set; run these tests with `make e2e`", variable)
+	}
+	return os.Getenv(variable)
+}
+
+func realModelWorld(t *testing.T) *testkit.World {
+	t.Helper()
+	w := testkit.New(t)
+	w.Timeout, w.Flags = 15*time.Minute, []string{"--temperature", "0", "--json", "--stall-timeout", "15m"}
+	w.Env = append(w.Env, "OLLAMA_HOST="+fromWithModel(t, "OLLAMA_HOST"))
+	return w
+}
+
+func TestRealModel(t *testing.T) {
+	w := realModelWorld(t)
+	w.Flags = append(w.Flags, "-m", fromWithModel(t, "KUNNA_MODEL"), "--no-builtins", "--max-output", "120")
+	t.Run("calls a tool and answers from it", func(t *testing.T) {
+		out := w.Run(0, "run", "Which street is the library on?")
+		t.Log(out.JSON("calls.0.arguments"), out.JSON("answer"))
+		testkit.Contains(t, out.JSON(`calls.#(status=="ok").result`).Str, "Linden Library")
+		testkit.Contains(t, out.JSON("answer").Str, "Quad")
+	})
+	t.Run("answers from an excerpt of a resource", func(t *testing.T) {
+		out := w.Run(0, "run", "--deny", "*", "--tool-choice", "none", "--resource-budget", "300", "-r", "campus://handbook", "How many lanes does the swimming pool have?")
+		t.Log(out.JSON("answer"))
+		if answer := out.JSON("answer").Str; !strings.Contains(strings.ToLower(answer), "six") && !strings.Contains(answer, "6") {
+			t.Errorf("the answer is %q", answer)
+		}
+		testkit.Contains(t, out.JSON(`context.items.#(kind=="resource").state`).Str, "excerpt")
+	})
+}
+
+// catalogues sends each real server's whole list of tools. None is called.
+func catalogues(t *testing.T, w *testkit.World, model ...string) {
+	t.Helper()
+	for _, server := range []string{"mcp-server-everything stdio", "mcp-server-filesystem .", "notion-mcp-server", "playwright-mcp"} {
+		out := w.Run(0, append([]string{"run", "-s", "real=" + server, "--system", "Say hello.", "--deny", "*", "--max-output", "4", "--budget", "24k", "Hello"}, model...)...)
+		tools := out.JSON(`context.items.#(name=="real")`)
+		t.Logf("%s: %s, %s tokens by the endpoint's count", server, tools.Get("note"), out.JSON("usage.input_tokens"))
+		if tools.Get("state").Str != "full" || out.JSON("usage.input_tokens").Int() < tools.Get("tokens").Int()*3/4 {
+			t.Errorf("%s: the endpoint did not get every tool: %s", server, out.Stdout)
+		}
+		testkit.Lacks(t, out.Stderr, "set aside", "does not support", "too large", "trying again")
+	}
+}
+
+// tinyModel returns the smallest model's weights, with a chat template beside them for llama.cpp.
+func tinyModel(t *testing.T, w *testkit.World) string {
+	t.Helper()
+	template, err := os.ReadFile("testdata/tools.jinja")
+	if err == nil {
+		err = os.Symlink(fromWithModel(t, "KUNNA_TINY_GGUF"), w.Dir+"/tiny.gguf")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.Write("tiny.jinja", string(template))
+	return "tiny.gguf"
+}
+
+func TestRealOllamaTakesRealCatalogues(t *testing.T) {
+	port := freePort(t)
+	listen(t, port, []string{"OLLAMA_HOST=127.0.0.1:" + port, "OLLAMA_CONTEXT_LENGTH=8192"}, "ollama", "serve")
+	w := realModelWorld(t)
+	w.Env = append(w.Env, "OLLAMA_HOST=127.0.0.1:"+port)
+	catalogues(t, w, "-m", "ollama/smollm2:135m")
+}
+
+func TestRealLlamaCpp(t *testing.T) {
+	w := realModelWorld(t)
+	model := "local/" + tinyModel(t, w)
+	t.Run("takes real catalogues", func(t *testing.T) { catalogues(t, w, "-m", model) })
+	t.Run("makes a forced call", func(t *testing.T) {
+		out := w.Run(1, "run", "-m", model, "--no-builtins", "--tool-choice", "search-campus-buildings", "--max-steps", "1", "--max-output", "200", "Find the library")
+		if call := out.JSON("calls.0"); call.Get("status").Str != "ok" {
+			t.Errorf("the call was %s", out.Stdout)
+		}
+	})
+}
