@@ -147,7 +147,7 @@ func (s *Server) readList(ctx context.Context, list *listing) error {
 		if cursor = next.Str; next.Type != gjson.String || cursors[cursor] {
 			break
 		}
-		if page == maxPages || len(names) > maxEntries {
+		if page+1 == maxPages || len(names) > maxEntries {
 			return fmt.Errorf("stopped at the limit of %d pages or %d entries; %w", maxPages, maxEntries, errOddList)
 		}
 		if cursors[cursor], pageCtx = true, ctx; cursor == "" {

@@ -147,7 +147,10 @@ func (r *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) 
 			r.lost()
 		}
 	}
-	return response, r.filter(response)
+	if err := r.filter(response); err != nil {
+		return nil, err
+	}
+	return response, nil
 }
 
 // forgotSession recognises the 404 that the protocol asks for, and the 400 that many servers send.
@@ -172,6 +175,9 @@ func (r *roundTripper) openStream(request *http.Request) (*http.Response, error)
 		response, err := r.base.RoundTrip(request) //nolint:bodyclose // The receiver closes it.
 		if err == nil {
 			err = r.filter(response)
+		}
+		if err != nil {
+			response = nil
 		}
 		opened <- outcome{response, err}
 	}()
