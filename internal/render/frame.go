@@ -9,6 +9,9 @@ import (
 	"github.com/rivo/uniseg"
 )
 
+// PasteOn has a terminal mark the start and end of each paste, until PasteOff.
+const PasteOn, PasteOff = "\x1b[?2004h", "\x1b[?2004l"
+
 // A Frame is the lines at the bottom of a terminal that are still changing. It must fit the height.
 type Frame struct {
 	// Lines are already painted, and hold no tab or newline.

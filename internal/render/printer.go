@@ -1,57 +1,86 @@
 package render
 
 import (
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/kunna-agent/kunna-agent/internal/event"
-	"github.com/kunna-agent/kunna-agent/internal/words"
+)
+
+// Where progress cannot be redrawn, a call gets a few lines of it, and then one now and then.
+const (
+	freeProgressLines = 3
+	progressInterval  = 5 * time.Second
 )
 
 // A Printer shows a turn's events: the model's text on one output, and all else on another.
 // It is safe for concurrent use.
 type Printer struct {
-	answers, notes *Output
+	notes *Output
 
-	mu sync.Mutex
-	// text is the reply so far where it is not streamed, and otherwise the end that may begin a secret.
-	text     string
-	midLine  bool
-	thinking bool
+	mu       sync.Mutex
+	answer   *answer
+	activity activity
+	// spinning is set while the activity is on the screen, and draws it again.
+	spinning *time.Timer
+	reported map[string]progressLines
+	// releaseKeys is set while typing is kept from breaking into the answer.
+	releaseKeys func()
+}
+
+type progressLines struct {
+	count int
+	last  time.Time
 }
 
 // NewPrinter returns a printer. Answers may be nil, to leave the model's text out. On a terminal
 // text streams; elsewhere a reply is written once it is whole, so that a retry repeats nothing.
-func NewPrinter(answers, notes *Output) *Printer { return &Printer{answers: answers, notes: notes} }
+func NewPrinter(answers, notes *Output) *Printer {
+	p := &Printer{notes: notes, reported: map[string]progressLines{}}
+	if answers != nil {
+		p.answer = &answer{out: answers}
+	}
+	return p
+}
 
 // Emit is an event.Sink.
 func (p *Printer) Emit(e event.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch e.Type {
+	case event.Request:
+		p.holdKeys(true)
+		p.activity.asked = time.Now()
+	case event.Reasoning:
+		p.addReasoning(e.Text)
 	case event.Text:
 		p.addText(e.Text)
-	case event.Reasoning:
-		if !p.thinking && p.notes.Terminal {
-			p.thinking = true
-			p.notes.Linef(Dim, "thinking…")
-		}
 	case event.Retry:
-		p.text = ""
-		p.endText()
+		if p.answer != nil {
+			p.answer.held.Reset()
+		}
+		p.endReply()
 		p.notes.Warnf("%s", e.Text)
+		p.activity.asked = time.Now()
 	case event.Reply:
-		p.endText()
-	case event.CallResult:
-		p.showCall(*e.Call)
+		p.endReply()
+	case event.CallStart:
+		if p.notes.Cursor {
+			p.activity.calls = append(p.activity.calls, &runningCall{id: e.Call.ID, title: p.notes.callTitle(*e.Call), began: time.Now()})
+			p.spin()
+		}
 	case event.Progress:
-		p.notes.Linef(Dim, "  %s: %s", e.Call.Name(), words.Clip(e.Text, 80))
+		p.addProgress(*e.Call, e.Text)
+	case event.CallResult:
+		p.endCall(*e.Call)
 	case event.Notice:
-		p.notes.Linef(Dim, "%s", e.Text)
+		p.note(func() { p.notes.Linef(Dim, "%s", e.Text) })
 	case event.Warning:
-		p.notes.Warnf("%s", e.Text)
-	case event.Request, event.CallStart:
+		p.note(func() { p.notes.Warnf("%s", e.Text) })
+	}
+	if p.spinning == nil {
+		p.spin()
 	}
 }
 
@@ -59,55 +88,127 @@ func (p *Printer) Emit(e event.Event) {
 func (p *Printer) EndTurn() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.endText()
+	p.activity.calls = nil
+	p.endReply()
+	p.holdKeys(false)
 }
 
 // Suspend gives the terminal to a question for the user, until resume is called.
 func (p *Printer) Suspend() (resume func()) {
 	p.mu.Lock()
-	return p.mu.Unlock
+	p.show("", nil)
+	resumeAnswer, held := p.answerAside(), p.releaseKeys != nil
+	p.holdKeys(false)
+	return func() {
+		defer p.mu.Unlock()
+		p.holdKeys(held)
+		resumeAnswer()
+		p.spin()
+	}
+}
+
+// holdKeys acts only if the answer is on the terminal too, since a pager at the end of a pipe has modes of its own.
+func (p *Printer) holdKeys(hold bool) {
+	if hold && p.releaseKeys == nil && p.answer != nil && p.answer.out.Cursor {
+		p.releaseKeys = p.answer.out.holdKeys()
+	} else if !hold && p.releaseKeys != nil {
+		p.releaseKeys()
+		p.releaseKeys = nil
+	}
+}
+
+// spin draws the activity, unless the answer has the cursor.
+func (p *Printer) spin() { p.spinBelow("") }
+
+func (p *Printer) spinBelow(finished string) {
+	if !p.notes.Cursor || (p.answer != nil && len(p.answer.open) > 0) {
+		p.show(finished, nil)
+	} else {
+		p.show(finished, p.activity.lines(p.notes))
+	}
+}
+
+// show writes finished lines, and puts live ones in the place of the last.
+func (p *Printer) show(finished string, live []string) {
+	if p.spinning == nil && len(live) == 0 {
+		p.notes.Raw(finished) // Any frame there is a prompt's.
+		return
+	}
+	if p.spinning != nil {
+		p.spinning.Stop()
+		p.spinning = nil
+	}
+	if p.notes.Draw(finished, Frame{Lines: live}); len(live) > 0 {
+		p.spinning = time.AfterFunc(spinnerStep, func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.spin()
+		})
+	}
+}
+
+func (p *Printer) answerAside() (resume func()) {
+	if p.answer == nil || !p.notes.Terminal {
+		return func() {}
+	}
+	return p.answer.stepAside()
+}
+
+// note has write add to the notes without breaking into the answer.
+func (p *Printer) note(write func()) {
+	defer p.answerAside()()
+	write()
+}
+
+func (p *Printer) addReasoning(piece string) {
+	if p.activity.thinking.IsZero() {
+		if p.activity.thinking = time.Now(); p.notes.Terminal && !p.notes.Cursor {
+			p.note(func() { p.notes.Linef(Dim, "thinking…") })
+		}
+	}
+	p.activity.think(p.notes, piece)
+}
+
+// endThinking folds the reasoning into one line.
+func (p *Printer) endThinking() {
+	began := p.activity.thinking
+	p.activity.thinking, p.activity.thought, p.activity.heldThought = time.Time{}, "", ""
+	if !began.IsZero() && p.notes.Cursor {
+		p.note(func() { p.spinBelow(p.notes.Paint(Dim, "thought for "+Duration(time.Since(began))) + "\n") })
+	}
 }
 
 func (p *Printer) addText(piece string) {
-	if p.answers == nil {
-		return
+	if p.answer != nil && p.answer.out.Terminal {
+		p.activity.asked = time.Time{}
+		p.show("", nil)
 	}
-	if p.text += piece; p.answers.Terminal {
-		var ready string
-		ready, p.text = p.answers.Secrets.Stream(p.text)
-		p.write(ready)
-	}
-}
-
-func (p *Printer) write(text string) {
-	if text != "" {
-		p.answers.Raw(p.answers.Paint(Plain, text))
-		p.midLine = !strings.HasSuffix(text, "\n")
+	if p.endThinking(); p.answer != nil {
+		p.answer.add(piece)
 	}
 }
 
-func (p *Printer) endText() {
-	if p.write(p.text); p.midLine {
-		p.write("\n")
+func (p *Printer) endReply() {
+	p.activity.asked = time.Time{}
+	p.endThinking()
+	if p.show("", nil); p.answer != nil {
+		p.answer.end()
 	}
-	p.text, p.thinking = "", false
 }
 
-func (p *Printer) showCall(call event.Call) {
-	mark, style := "✓", Green
-	outcome := Duration(time.Duration(call.Millis) * time.Millisecond)
-	if call.Status != event.OK {
-		mark, style, outcome = "✗", Red, string(call.Status)
+func (p *Printer) addProgress(call event.Call, text string) {
+	if at := p.activity.find(call.ID); at >= 0 {
+		p.activity.calls[at].progress = " · " + p.notes.oneLine(text, 80)
+	} else if lines := p.reported[call.ID]; lines.count < freeProgressLines || time.Since(lines.last) >= progressInterval {
+		p.reported[call.ID] = progressLines{lines.count + 1, time.Now()}
+		p.note(func() { p.notes.Linef(Dim, "  %s: %s", call.Name(), p.notes.oneLine(text, 80)) })
 	}
-	line := Safe(p.notes.Secrets.Redact(call.Name() + " " + words.Clip(p.notes.Secrets.Redact(string(call.Arguments)), 400)))
-	p.notes.Raw(p.notes.Paint(style, mark) + " " + Fit(line, p.notes.Width()-len(outcome)-6) + p.notes.Paint(Dim, " · "+outcome) + "\n")
-	if call.Status == event.Error || call.Status == event.Invalid {
-		p.notes.Linef(Dim, "  %s", words.Clip(p.notes.Secrets.Redact(call.Result), 300))
+}
+
+func (p *Printer) endCall(call event.Call) {
+	if at := p.activity.find(call.ID); at >= 0 {
+		p.activity.calls = slices.Delete(p.activity.calls, at, at+1)
 	}
-	if call.Sent != "" {
-		p.notes.Linef(Yellow, "  the model sent %s", words.Clip(p.notes.Secrets.Redact(call.Sent), 300))
-	}
-	for _, repair := range call.Repairs {
-		p.notes.Linef(Yellow, "  repaired: %s", repair)
-	}
+	delete(p.reported, call.ID)
+	p.note(func() { p.spinBelow(p.notes.callOutcome(call)) })
 }

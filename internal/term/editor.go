@@ -98,13 +98,13 @@ func (r *reading) takeTerminal() error {
 		return fmt.Errorf("cannot edit lines on this terminal (%w); TERM=dumb does without", err)
 	}
 	r.release = func() {
-		r.out.Raw(pasteOff)
+		r.out.Raw(render.PasteOff)
 		restore()
 	}
 	r.keys.typedAhead = true
 	r.keys.ready(0)
 	// A row of spaces wraps only after an unfinished line, which the prompt would otherwise overwrite.
-	r.out.Raw(pasteOn + strings.Repeat(" ", r.out.Width()) + "\r\x1b[K")
+	r.out.Raw(render.PasteOn + strings.Repeat(" ", r.out.Width()) + "\r\x1b[K")
 	r.draw()
 	return nil
 }

@@ -179,6 +179,7 @@ func TestCancelRestoresAndStopsReading(t *testing.T) {
 			t.Errorf("%s: the terminal was not restored", kind)
 		}
 		d.types("for another\r")
+		d.sees("for another\n")
 		read := make([]byte, 100)
 		if n, _ := d.tty.Read(read); string(read[:n]) != "for another\n" {
 			t.Errorf("%s: another reader got %q", kind, read[:n])

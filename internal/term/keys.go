@@ -22,8 +22,7 @@ const (
 	// Past this many bytes without a pause, input is not being typed, and is read in chunks.
 	longestBurst = 512
 
-	pasteOn, pasteOff = "\x1b[?2004h", "\x1b[?2004l"
-	pasteEnd          = "\x1b[201~"
+	pasteEnd = "\x1b[201~"
 )
 
 // The keys that readline has no code for. Its own are control characters and small negative numbers.
