@@ -10,7 +10,10 @@ import (
 )
 
 // PasteOn has a terminal mark the start and end of each paste, until PasteOff.
-const PasteOn, PasteOff = "\x1b[?2004h", "\x1b[?2004l"
+const (
+	PasteOn  = "\x1b[?2004h"
+	PasteOff = "\x1b[?2004l"
+)
 
 // A Frame is the lines at the bottom of a terminal that are still changing. It must fit the height.
 type Frame struct {

@@ -38,9 +38,10 @@ func (o *Output) Ledger(ledger budget.Ledger) {
 		cells := min(width, max(sum*width/max(ledger.Budget, ledger.Used), drawn+min(max(item.Tokens, 0), 1))) - drawn
 		bar, drawn = bar+o.Paint(style, strings.Repeat(mark, cells)), drawn+cells
 		name, detail := item.Name, item.Note
-		if item.Kind == budget.KindTools {
+		switch item.Kind {
+		case budget.KindTools:
 			name = "tools: " + name
-		} else if item.Kind == budget.KindResource || item.Kind == budget.KindResult {
+		case budget.KindResource, budget.KindResult:
 			detail = item.State
 			if item.State != budget.Full {
 				detail += " of " + words.Number(item.FullTokens)

@@ -94,12 +94,14 @@ func (d *desk) types(keys string) {
 func (d *desk) open(ctx context.Context, complete term.Completer) <-chan answer {
 	d.t.Helper()
 	answered := make(chan answer, 1)
-	go func() {
+	var reading sync.WaitGroup
+	d.t.Cleanup(reading.Wait)
+	reading.Go(func() {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		line, err := d.ReadLine(ctx, term.Prompt{Text: "> ", Message: true, Complete: complete})
 		answered <- answer{line, err}
-	}()
+	})
 	d.sees("> ‸")
 	return answered
 }

@@ -84,7 +84,7 @@ func (f *fence) token(line string, at int) (int, style) {
 		}
 	}
 	// A # or -- inside a word, as in $# or a URL, starts no comment.
-	if syntax.comment != "" && strings.HasPrefix(rest, syntax.comment) && (at == 0 || strings.Contains(" \t;", line[at-1:at])) {
+	if syntax.comment != "" && strings.HasPrefix(rest, syntax.comment) && (at == 0 || strings.ContainsAny(line[at-1:at], " \t;")) {
 		return len(rest), dim
 	}
 	length, style := len(rest)-len(strings.TrimLeftFunc(rest, func(r rune) bool { return r == '_' || r > '~' || isAlphanumeric(r) })), plain
@@ -125,9 +125,10 @@ func (f *fence) through(text string, from int) int {
 // quotedLength returns the length of the string that text starts with, or 1 if its line does not close it.
 func quotedLength(text string) int {
 	for at := 1; at < min(len(text), maxReach); at++ {
-		if text[at] == '\\' {
+		switch text[at] {
+		case '\\':
 			at++
-		} else if text[at] == text[0] {
+		case text[0]:
 			return at + 1
 		}
 	}

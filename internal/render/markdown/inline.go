@@ -50,7 +50,7 @@ func parseInline(text string, guessing bool) []span {
 			at = p.marks(at)
 		case rest[0] == '[':
 			at = p.link(at)
-		case rest[0] == '\\' && len(rest) > 1 && strings.Contains("*_`~|#", rest[1:2]):
+		case rest[0] == '\\' && len(rest) > 1 && strings.ContainsAny(rest[1:2], "*_`~|#"):
 			p.spans, at = append(p.spans, span{text: rest[1:2], source: at}), at+2
 		default:
 			length := strings.IndexAny(rest[1:], "`*_~[\\")
@@ -122,9 +122,10 @@ func (p *inlineParser) link(at int) int {
 		return p.add(at, at+1, plain)
 	}
 	for end, depth := 0, 0; end < len(rest); end++ {
-		if rest[end] == '(' {
+		switch rest[end] {
+		case '(':
 			depth++
-		} else if rest[end] == ')' {
+		case ')':
 			depth--
 		}
 		if depth > 0 {

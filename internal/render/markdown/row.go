@@ -93,7 +93,7 @@ func (r row) trimEnd() row {
 // breaksBefore reports whether a row may end before r[i]: after a space, and between wide characters.
 func (r row) breaksBefore(i int) bool {
 	return r[i].text != " " && (r[i-1].text == " " || ((r[i-1].width == 2 || r[i].width == 2) &&
-		!strings.Contains("。，、？！；：）」』.,)", r[i].text) && !strings.Contains("（「『(", r[i-1].text)))
+		!strings.ContainsAny(r[i].text, "。，、？！；：）」』.,)") && !strings.ContainsAny(r[i-1].text, "（「『(")))
 }
 
 // wrap breaks a row into at least one of at most width columns. With keepLinks, a URL that is too long is

@@ -147,7 +147,7 @@ func (s *Stream) addLine(line string) {
 
 func isRule(line string) bool {
 	marks := strings.ReplaceAll(strings.TrimSpace(line), " ", "")
-	return len(marks) >= 3 && strings.Contains("-*_", marks[:1]) && strings.Trim(marks, marks[:1]) == ""
+	return len(marks) >= 3 && strings.ContainsAny(marks[:1], "-*_") && strings.Trim(marks, marks[:1]) == ""
 }
 
 // wrapProse returns the rows of a line's text, each after its margin.
