@@ -179,7 +179,8 @@ func TestTerminalKeepsWhatIsTypedDuringAnAnswer(t *testing.T) {
 	t.Parallel()
 	deltas, reply := pacedReply(t)
 	w, model := scripted(t, reply)
-	chat, pasted := w.Terminal(), strings.Repeat("x", 5000)+"\nend"
+	// The lines are short, since the paste may land just as the answer ends, when the terminal limits a line to 4 KiB.
+	chat, pasted := w.Terminal(), strings.Repeat("a pasted line\n", 200)+"end"
 	chat.Answer("›", "hello")
 	deltas <- contentDelta("half an ")
 	chat.Answer("half an", "mores\x7f \x1b[200~"+pasted+"\x1b[201~")
