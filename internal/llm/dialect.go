@@ -27,6 +27,8 @@ type Dialect struct {
 	NoNamedChoice bool `json:"no_named_choice,omitempty"`
 	// ForeignCallExtra is the extra_content for a call that another endpoint made, where one is required.
 	ForeignCallExtra string `json:"foreign_call_extra,omitempty"`
+	// NeedsReasoning wants reasoning_content on every assistant message, if only an empty one.
+	NeedsReasoning bool `json:"needs_reasoning,omitempty"`
 	// Truncates means that an oversized request is cut silently, not refused.
 	Truncates bool `json:"truncates,omitempty"`
 }

@@ -131,6 +131,9 @@ func chatMessage(message llm.Message, dialect llm.Dialect, endpoint string) stri
 			out = out.raw(key, string(message.Echo.Fields[key]))
 		}
 	}
+	if dialect.NeedsReasoning && message.Role == llm.Assistant && (!ours || message.Echo.Fields["reasoning_content"] == nil) {
+		out = out.text("reasoning_content", "")
+	}
 	calls := make([]string, len(message.Calls))
 	for i, call := range message.Calls {
 		entry := object{}.text("id", wireID(call.ID, dialect)).text("type", "function").

@@ -147,7 +147,7 @@ func (o Opener) route(choice config.Model) (row Row, name string, err error) {
 		row.URLVariable, row.KeyVariables = "OPENAI_BASE_URL", append([]string{"OPENAI_API_KEY"}, row.KeyVariables...)
 		return row, choice.Model, nil
 	}
-	return row, "", fault.Usage.Errorf("the model %q names no provider%s. Write PROVIDER/NAME, as in openai/gpt-5-mini or ollama/qwen3:4b, or add --base-url",
+	return row, "", fault.Usage.Errorf("the model %q names no provider%s. Write PROVIDER/NAME, as in openai/gpt-6-luna or ollama/qwen3:4b, or add --base-url",
 		choice.Model, suggest.Hint(prefix, rowNames()))
 }
 

@@ -40,7 +40,7 @@ func Rows() []Row {
 	return []Row{
 		{
 			Name: openAI, URL: "https://api.openai.com/v1", URLVariable: "OPENAI_BASE_URL", KeyVariables: keys("OPENAI_API_KEY"),
-			DefaultModel: "gpt-5-mini", Dialect: llm.Dialect{MaxTokensField: "max_completion_tokens"},
+			DefaultModel: "gpt-6-luna", Dialect: llm.Dialect{MaxTokensField: "max_completion_tokens"},
 		},
 		{
 			Name: "anthropic", Aliases: keys("claude"), URL: "https://api.anthropic.com/v1", KeyVariables: keys("ANTHROPIC_API_KEY"),
@@ -58,14 +58,17 @@ func Rows() []Row {
 		},
 		{
 			Name: "openrouter", URL: "https://openrouter.ai/api/v1", KeyVariables: keys("OPENROUTER_API_KEY"),
-			DefaultModel: "openai/gpt-5-mini", Dialect: llm.Dialect{PlainKeys: true}, probe: probeListing,
+			DefaultModel: "openai/gpt-6-luna", Dialect: llm.Dialect{PlainKeys: true}, probe: probeListing,
 		},
 		{Name: "groq", URL: "https://api.groq.com/openai/v1", KeyVariables: keys("GROQ_API_KEY"), DefaultModel: "openai/gpt-oss-120b", probe: probeListing},
 		{
 			Name: "mistral", URL: "https://api.mistral.ai/v1", KeyVariables: keys("MISTRAL_API_KEY"), DefaultModel: "mistral-small-latest",
 			Dialect: llm.Dialect{ShortIDs: true, NoUserAfterTool: true, SeedField: "random_seed", NoStreamOptions: true}, probe: probeListing,
 		},
-		{Name: "deepseek", URL: "https://api.deepseek.com/v1", KeyVariables: keys("DEEPSEEK_API_KEY"), DefaultModel: "deepseek-chat", probe: probeListing},
+		{
+			Name: "deepseek", URL: "https://api.deepseek.com/v1", KeyVariables: keys("DEEPSEEK_API_KEY"), DefaultModel: "deepseek-flash",
+			Dialect: llm.Dialect{NeedsReasoning: true}, probe: probeListing,
+		},
 		{
 			Name: "azure", Aliases: keys("azure-openai"), URLVariable: "AZURE_OPENAI_ENDPOINT", KeyVariables: keys("AZURE_OPENAI_API_KEY"),
 			KeyHeader: "Api-Key", Dialect: llm.Dialect{MaxTokensField: "max_completion_tokens"},
@@ -111,6 +114,7 @@ func familyOf(model string) family {
 	name := strings.ToLower(model[strings.LastIndexByte(model, '/')+1:])
 	for _, f := range []family{
 		{prefix: "gpt-5-chat", window: 128_000},
+		{prefix: "gpt-6", window: 272_000},
 		{prefix: "gpt-5", window: 272_000},
 		{prefix: "gpt-4.1", window: 1_047_576},
 		{prefix: "gpt-4o", window: 128_000},
@@ -124,8 +128,7 @@ func familyOf(model string) family {
 		{prefix: "o4", window: 200_000},
 		{prefix: "claude", window: 200_000},
 		{prefix: "gemini", window: 1_048_576},
-		{prefix: "deepseek-chat", window: 128_000, blind: true},
-		{prefix: "deepseek-reasoner", window: 128_000, blind: true},
+		{prefix: "deepseek", window: 128_000},
 	} {
 		if strings.HasPrefix(name+"-", f.prefix) {
 			return f

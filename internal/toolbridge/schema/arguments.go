@@ -84,8 +84,8 @@ func (p Place) FromText(text string) (*jsonx.Value, error) {
 	if takesText {
 		return jsonx.NewString(text), nil
 	}
-	if word := " " + strings.ToLower(trimmed) + " "; slices.Contains(types, "boolean") && strings.Contains(" true yes y on 1 false no n off 0 ", word) {
-		return &jsonx.Value{Kind: jsonx.Boolean, Text: strconv.FormatBool(strings.Contains(" true yes y on 1 ", word))}, nil
+	if word := strings.ToLower(trimmed); slices.Contains(types, "boolean") && among(" true yes y on 1 false no n off 0 ", word) {
+		return &jsonx.Value{Kind: jsonx.Boolean, Text: strconv.FormatBool(among(" true yes y on 1 ", word))}, nil
 	}
 	if number, err := strconv.ParseFloat(trimmed, 64); err == nil && p.allows(&jsonx.Value{Kind: jsonx.Number}) {
 		if parsed, err := jsonx.Parse(strconv.FormatFloat(number, 'f', -1, 64)); err == nil {
