@@ -25,7 +25,7 @@ test:
 
 lint:
 	go vet -tags e2e ./...
-	$(call with,lint) golangci-lint run --allow-serial-runners
+	$(call with,lint) GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" golangci-lint run --allow-serial-runners
 
 # RUN=PATTERN picks tests.
 e2e:

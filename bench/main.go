@@ -49,7 +49,7 @@ func run(ctx context.Context, o options, names []string) error {
 		if !known {
 			return fmt.Errorf("unknown measure %q; name some of evidence, tools, answers, prefix, result, speed and turns", name)
 		}
-		if o.data == "" && strings.Contains("evidence tools answers", name) {
+		if o.data == "" && (name == "evidence" || name == "tools" || name == "answers") {
 			fmt.Printf("\n%s: not measured, since it needs DATA=FOLDER\n", name)
 			continue
 		}

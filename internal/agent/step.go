@@ -68,6 +68,9 @@ func (a *Agent) fit(ctx context.Context, turns []budget.Turn, first bool) (*budg
 	if !first && options.ToolChoice != "none" && options.ToolChoice != "auto" {
 		options.ToolChoice = ""
 	}
+	if options.ToolChoice == "none" && info.Dialect.IgnoresChoice {
+		in.Tools = budget.Toolset{}
+	}
 	in.Tools.Required = options.ToolChoice
 	plan, err := a.endpoint.fitterFor(info).Fit(in, a.cuts)
 	if err != nil {
@@ -96,9 +99,13 @@ func (a *Agent) send(ctx context.Context, plan *budget.Plan, outcome *Outcome) (
 	}
 	a.Emit(event.Event{Type: event.Reply, Step: step, Usage: &reply.Usage})
 	a.observe(ctx, plan, reply.Usage.Input)
-	if reply.Truncated {
+	const longerThanAStop = 8
+	switch empty := reply.Message.Text() == "" && len(reply.Message.Calls) == 0; {
+	case reply.Truncated:
 		a.Emit.Warnf("the reply was cut short: the model ran out of output tokens")
-	} else if reply.Message.Text() == "" && len(reply.Message.Calls) == 0 {
+	case empty && reply.Usage.Output > longerThanAStop && reply.Message.Reasoning == "":
+		a.Emit.Warnf("the endpoint passed on none of the model's %d tokens; some drop a call that names no offered tool", reply.Usage.Output)
+	case empty:
 		a.Emit.Warnf("the model sent an empty reply")
 	}
 	return reply.Message, nil

@@ -109,7 +109,8 @@ func (c *Conversation) refreshPins(ctx context.Context) {
 
 func (c *Conversation) reread(ctx context.Context, pin mcpctx.Attachment) (fresh mcpctx.Attachment, due bool, err error) {
 	if pin.Path != "" {
-		if info, err := os.Stat(pin.Path); err != nil || !info.Mode().IsRegular() || info.ModTime().Equal(pin.Modified) {
+		// A file that has gone, or was a pipe, stays as it was read.
+		if info, _ := os.Stat(pin.Path); info == nil || !info.Mode().IsRegular() || info.ModTime().Equal(pin.Modified) {
 			return pin, false, nil
 		}
 		fresh, err = mcpctx.ReadFile(pin.Path)
@@ -118,8 +119,8 @@ func (c *Conversation) reread(ctx context.Context, pin mcpctx.Attachment) (fresh
 		}
 		return fresh, true, err
 	}
-	server, err := c.Pool.Named(pin.Server)
-	if err != nil {
+	server, _ := c.Pool.Named(pin.Server)
+	if server == nil {
 		return pin, false, nil // Piped input, or a server that is no longer connected.
 	}
 	revision := server.Watch(ctx, pin.URI)

@@ -84,7 +84,7 @@ func TestMistakesHaveAFileAndLine(t *testing.T) {
 		{"c.json", `{"theme":"dark"}`, "no servers here"},
 		{"c.json", `{"a":` + strings.Repeat(`{"a":`, 3_000_000), "nested more than"},
 		{"c.toml", "[mcp_servers.a]\ncommand = \n", "c.toml:2"},
-		{"c.yaml", "model: a\nmodle: b\n", `c.yaml:2: unknown key "modle" (did you mean "model"?)`},
+		{"c.yaml", "model: a\nmoedl: b\n", `c.yaml:2: unknown key "moedl" (did you mean "model"?)`},
 		{"c.yaml", "model: a\nmodel: b\n", "c.yaml:2: \"model\" is already set on line 1"},
 		{"c.yaml", "\nbudget: -4\n", "c.yaml:2"},
 		{"c.yaml", "servers:\n\ta: 1\n", "not tabs"},

@@ -25,6 +25,8 @@ type Dialect struct {
 	NoStreamOptions bool `json:"no_stream_options,omitempty"`
 	// NoNamedChoice means that tool_choice cannot name a function.
 	NoNamedChoice bool `json:"no_named_choice,omitempty"`
+	// IgnoresChoice means that the only way to forbid calls is to offer no tools.
+	IgnoresChoice bool `json:"ignores_choice,omitempty"`
 	// ForeignCallExtra is the extra_content for a call that another endpoint made, where one is required.
 	ForeignCallExtra string `json:"foreign_call_extra,omitempty"`
 	// NeedsReasoning wants reasoning_content on every assistant message, if only an empty one.

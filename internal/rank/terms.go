@@ -1,6 +1,9 @@
 package rank
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A kind is a way in which two texts can be alike.
 type kind uint8
@@ -111,7 +114,7 @@ func stemOf(word []rune) []rune {
 	}
 	switch {
 	case len(word) > stemLength+3:
-	case isArabic(word[0]) && len(word) > 4 && strings.Contains(" ات ون ين ها يه ان هم ", " "+string(word[len(word)-2:])+" "):
+	case isArabic(word[0]) && len(word) > 4 && slices.Contains([]string{"ات", "ون", "ين", "ها", "يه", "ان", "هم"}, string(word[len(word)-2:])):
 		word = word[:len(word)-2]
 	case ends("ing"):
 		word = word[:len(word)-3]

@@ -1,6 +1,7 @@
 package words
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,32 +53,31 @@ func Assign(line string, names []string, byName ...string) (map[string]string, e
 	return values, nil
 }
 
-// nextWord takes a quoted string, a bracketed JSON value or a plain word. An apostrophe inside a word is text.
+// nextWord takes a quoted string, a JSON array or object, or a plain word. An apostrophe inside a word is text.
 func nextWord(text string) (word, rest string) {
-	var quote byte
-	depth := 0
-	for at := 0; at < len(text); at++ {
-		switch c := text[at]; {
-		case quote == '"' && c == '\\':
-			at++
-		case quote != 0 && c == quote && depth == 0 && (at+1 == len(text) || text[at+1] == ' '):
-			if quote == '\'' {
+	if strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") {
+		var value json.RawMessage
+		if json.NewDecoder(strings.NewReader(text)).Decode(&value) == nil && endsWord(text[len(value):]) {
+			return string(value), text[len(value):]
+		}
+	}
+	if strings.HasPrefix(text, `"`) || strings.HasPrefix(text, "'") {
+		for at := 1; at < len(text); at++ {
+			switch {
+			case text[0] == '"' && text[at] == '\\':
+				at++
+			case text[at] != text[0] || !endsWord(text[at+1:]):
+			case text[0] == '"':
+				return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(text[1:at]), text[at+1:]
+			default:
 				return text[1:at], text[at+1:]
 			}
-			return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(text[1:at]), text[at+1:]
-		case quote != 0:
-			if c == quote && depth > 0 {
-				quote = 0
-			}
-		case (at == 0 && c == '\'') || (c == '"' && (at == 0 || depth > 0)):
-			quote = c
-		case (c == '[' || c == '{') && (at == 0 || depth > 0):
-			depth++
-		case (c == ']' || c == '}') && depth > 0:
-			depth--
-		case depth == 0 && (c == ' ' || c == '\t' || c == '\n'):
-			return text[:at], text[at:]
 		}
+	}
+	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
+		return text[:end], text[end:]
 	}
 	return text, ""
 }
+
+func endsWord(rest string) bool { return rest == "" || unicode.IsSpace(rune(rest[0])) }

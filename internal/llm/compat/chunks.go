@@ -112,24 +112,30 @@ func (p *partialCall) complete() bool {
 	return strings.HasSuffix(arguments, "}") && gjson.Valid(arguments)
 }
 
+// endsBefore reports whether a piece cannot be more of this call.
+func (p *partialCall) endsBefore(id, name, arguments string) bool {
+	newID := id != "" && id != p.id
+	if p.arguments.Len() == 0 {
+		return name != "" && p.name != "" && newID && (name != p.name || arguments == "" || gjson.Valid(arguments))
+	}
+	opens := strings.HasPrefix(strings.TrimSpace(arguments), "{")
+	return (opens || (name != "" && (newID || name != p.name))) && p.complete()
+}
+
 // addCallPiece adds to the call that a piece belongs to. Indexes and ids are missing, repeated or
 // unstable on some endpoints, so a piece also starts a new call when it cannot continue the last.
 func (a *assembly) addCallPiece(piece gjson.Result) {
 	index, id := piece.Get("index").String(), piece.Get("id").String()
 	name, arguments := piece.Get("function.name").String(), piece.Get("function.arguments").String()
 	call := a.callFor(index, id)
-	if call != nil {
-		newID := id != "" && id != call.id
-		opens := strings.HasPrefix(strings.TrimSpace(arguments), "{")
-		switch sofar := call.arguments.String(); {
-		case id != "" && !newID && arguments == sofar && (name == "" || name == call.name) && call.complete():
-			arguments = "" // The whole call again.
-		case sofar == "{}" && opens && name == "":
-			call.arguments.Reset() // A placeholder, then the real arguments.
-		case call.complete() && (opens || (name != "" && (newID || name != call.name))),
-			sofar == "" && name != "" && call.name != "" && newID && (name != call.name || arguments == "" || gjson.Valid(arguments)):
-			call = nil
-		}
+	switch {
+	case call == nil:
+	case id != "" && id == call.id && arguments == call.arguments.String() && (name == "" || name == call.name) && call.complete():
+		arguments = "" // The whole call again.
+	case call.arguments.String() == "{}" && strings.HasPrefix(arguments, "{") && name == "":
+		call.arguments.Reset() // A placeholder, then the real arguments.
+	case call.endsBefore(id, name, arguments):
+		call = nil
 	}
 	if call == nil {
 		call = &partialCall{index: index, extra: jsonx.NewObject()}

@@ -18,9 +18,11 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/testkit"
 )
 
+type responder func(*http.Request) *http.Response
+
 // A script answers each request with its next response, and repeats the last.
 type script struct {
-	responses []func(*http.Request) *http.Response
+	responses []responder
 	bodies    []string
 }
 
@@ -30,7 +32,7 @@ func (s *script) RoundTrip(request *http.Request) (*http.Response, error) {
 	return s.responses[min(len(s.bodies), len(s.responses))-1](request), err
 }
 
-func respond(status int, body string, header ...string) func(*http.Request) *http.Response {
+func respond(status int, body string, header ...string) responder {
 	return func(*http.Request) *http.Response {
 		response := &http.Response{StatusCode: status, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body))}
 		if len(header) > 0 {
@@ -40,7 +42,7 @@ func respond(status int, body string, header ...string) func(*http.Request) *htt
 	}
 }
 
-func newClient(api string, responses ...func(*http.Request) *http.Response) (*compat.Client, *script) {
+func newClient(api string, responses ...responder) (*compat.Client, *script) {
 	s := &script{responses: responses}
 	return compat.New(compat.Endpoint{BaseURL: "http://model.invalid/v1", Model: "m", API: api, KeyVariable: "THE_KEY", HTTP: &http.Client{Transport: s}}), s
 }
@@ -129,7 +131,7 @@ func TestFailuresAreRetriedWithinBounds(t *testing.T) {
 		return &http.Response{StatusCode: http.StatusOK, Body: reader}
 	}
 	for _, c := range []struct {
-		response func(*http.Request) *http.Response
+		response responder
 		requests int
 		wait     time.Duration
 		want     string

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -53,7 +54,7 @@ func Start(ctx context.Context, source string, window int, env config.Env, progr
 	server := &Server{Name: name, URL: "http://127.0.0.1:" + port + "/v1", Key: rand.Text()}
 	var output proc.Tail
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), program, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(env[:len(env):len(env)], "LLAMA_API_KEY="+server.Key), &output, &output
+	cmd.Env, cmd.Stdout, cmd.Stderr = slices.Concat(env, config.Env{"LLAMA_API_KEY=" + server.Key}), &output, &output
 	if server.child, err = proc.Start(cmd); err != nil {
 		return nil, fault.Unreachable.Errorf("cannot start %s: %w", program, err)
 	}

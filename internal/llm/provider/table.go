@@ -75,7 +75,7 @@ func Rows() []Row {
 		},
 		{
 			Name: ollama, URL: "http://127.0.0.1:11434/v1", URLVariable: "OLLAMA_HOST", KeyVariables: keys("OLLAMA_API_KEY"), Local: true,
-			Dialect: llm.Dialect{InlineRefs: true, Keywords: keys("type description enum items properties required anyOf"), Truncates: true},
+			Dialect: llm.Dialect{InlineRefs: true, Keywords: keys("type description enum items properties required anyOf"), Truncates: true, NoNamedChoice: true, IgnoresChoice: true},
 			Advice:  "Start it with `ollama serve`.", probe: probeOllama,
 		},
 		{
