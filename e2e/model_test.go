@@ -53,7 +53,7 @@ func TestRealModel(t *testing.T) {
 func catalogues(t *testing.T, w *testkit.World, model ...string) {
 	t.Helper()
 	for _, server := range []string{"mcp-server-everything stdio", "mcp-server-filesystem .", "notion-mcp-server", "playwright-mcp"} {
-		out := w.Run(0, append([]string{"run", "-s", "real=" + server, "--system", "Say hello.", "--deny", "*", "--max-output", "4", "--budget", "24k", "Hello"}, model...)...)
+		out := w.Run(0, append([]string{"run", "-s", "real=" + server, "--system", "Say hello.", "--deny", "*", "--max-output", "4", "Hello"}, model...)...)
 		tools := out.JSON(`context.items.#(name=="real")`)
 		t.Logf("%s: %s, %s tokens by the endpoint's count", server, tools.Get("note"), out.JSON("usage.input_tokens"))
 		if tools.Get("state").Str != "full" || out.JSON("usage.input_tokens").Int() < tools.Get("tokens").Int()*3/4 {
@@ -79,7 +79,7 @@ func tinyModel(t *testing.T, w *testkit.World) string {
 
 func TestRealOllamaTakesRealCatalogues(t *testing.T) {
 	port := freePort(t)
-	listen(t, port, []string{"OLLAMA_HOST=127.0.0.1:" + port, "OLLAMA_CONTEXT_LENGTH=8192"}, "ollama", "serve")
+	listen(t, port, []string{"OLLAMA_HOST=127.0.0.1:" + port, "OLLAMA_CONTEXT_LENGTH=16384"}, "ollama", "serve")
 	w := realModelWorld(t)
 	w.Env = append(w.Env, "OLLAMA_HOST=127.0.0.1:"+port)
 	catalogues(t, w, "-m", "ollama/smollm2:135m")
@@ -87,6 +87,7 @@ func TestRealOllamaTakesRealCatalogues(t *testing.T) {
 
 func TestRealLlamaCpp(t *testing.T) {
 	w := realModelWorld(t)
+	w.Env = append(w.Env, "LLAMA_ARG_CTX_SIZE=16384")
 	model := "local/" + tinyModel(t, w)
 	t.Run("takes real catalogues", func(t *testing.T) { catalogues(t, w, "-m", model) })
 	t.Run("makes a forced call", func(t *testing.T) {

@@ -46,6 +46,10 @@ if [ ! -f "$gguf" ]; then
 		curl --fail --location --retry 3 --progress-bar --output "$weights/part" "${HF_ENDPOINT:-https://huggingface.co}/$repository/resolve/main/$file"
 		mv "$weights/part" "$weights/$file"
 	done
+	if [ "$size" = 135M ]; then
+		# This size only shows that requests are accepted, and some of those are longer than it was trained on.
+		sed -i.old 's/"max_position_embeddings": *[0-9]*/"max_position_embeddings": 16384/' "$weights/config.json"
+	fi
 	echo "Converting the weights, which can take a few minutes" >&2
 	echo "FROM $weights" >"$work/Modelfile"
 	ollama create "$name" --quantize "$quantize" --file "$work/Modelfile" 2>"$([ -t 2 ] && echo /dev/stderr || echo "$work/log")" || { tail -c 2000 "$work/log" >&2 && exit 1; }

@@ -51,7 +51,12 @@ func (a *Agent) Info(ctx context.Context) llm.Info {
 }
 
 func (a *Agent) budgetWithin(window int) int {
-	return window - min(cmp.Or(a.Options.MaxTokens, min(window/4, maxReplyRoom)), window/2)
+	room := min(window/4, maxReplyRoom)
+	if a.Options.MaxTokens > 0 {
+		// Some room stays for the endpoint's own template, which the first request cannot know.
+		room = min(max(a.Options.MaxTokens, room/2), window/2)
+	}
+	return window - room
 }
 
 // EffectiveBudget is the budget that was asked for or, failing that, the window less room for the
@@ -93,13 +98,23 @@ func (a *Agent) adapt(ctx context.Context, refusal *llm.RefusalError, plan *budg
 // NoToolsNotice tells the user what a model without tool support can still do.
 const NoToolsNotice = "this model does not support tools; the chat goes on with resources and prompts only"
 
+// overfilled reports whether an endpoint that cuts silently has counted a whole window of input.
+func (a *Agent) overfilled(ctx context.Context, reported int) bool {
+	const slack = 8
+	info := a.Info(ctx)
+	return info.Dialect.Truncates && info.Window > 0 && !info.Assumed && reported >= info.Window-slack
+}
+
 // observe learns from the endpoint's count of a request.
 func (a *Agent) observe(ctx context.Context, plan *budget.Plan, reported int) {
 	e := a.endpoint
 	e.scale = e.scale.With(plan.Request, reported)
 	// Text has well under this many bytes a token, so most requests are cleared without counting.
 	const suspectBytes, leastMissing = 6, 400
-	if reported == 0 || e.warnedOfShort || plan.Bytes() < (reported+leastMissing)*suspectBytes || reported > plan.Size()*2/3 {
+	short := func() bool {
+		return plan.Bytes() >= (reported+leastMissing)*suspectBytes && reported <= plan.Size()*2/3
+	}
+	if reported == 0 || e.warnedOfShort || (!a.overfilled(ctx, reported) && !short()) {
 		return
 	}
 	e.warnedOfShort = true

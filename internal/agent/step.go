@@ -97,6 +97,10 @@ func (a *Agent) send(ctx context.Context, plan *budget.Plan, outcome *Outcome) (
 	if err != nil {
 		return reply.Message, err
 	}
+	// A budget of our own choosing was too high for this model's tokenizer, so the reply saw part of the request.
+	if a.Budget == 0 && a.overfilled(ctx, reply.Usage.Input) {
+		return llm.Message{}, fault.Unreachable.Wrap(&llm.RefusalError{Cause: llm.Overflow, Message: "the request was truncated to the model's window; lower --budget"})
+	}
 	a.Emit(event.Event{Type: event.Reply, Step: step, Usage: &reply.Usage})
 	a.observe(ctx, plan, reply.Usage.Input)
 	const longerThanAStop = 8

@@ -148,6 +148,26 @@ func TestApprovalAtATerminal(t *testing.T) {
 	testkit.Contains(t, model.Requests()[4].Said("tool"), "Their reason: too early", "changed the arguments", `"room":"B4-102","hour":15,"status":"booked"`)
 }
 
+func TestWhatIsTypedAheadApprovesNothing(t *testing.T) {
+	t.Parallel()
+	typed := make(chan struct{})
+	w, model := scripted(t, func(out http.ResponseWriter, r llmtest.Request) {
+		<-typed
+		llmtest.Calls("book-room", `{"room":"B4-101","hour":9}`)(out, r)
+	})
+	terminal := w.Terminal("chat")
+	terminal.Answer("›", "go")
+	terminal.Expect("go\n")
+	time.Sleep(100 * time.Millisecond) // Keys that follow at once count as one paste.
+	terminal.Send("y\r")
+	time.Sleep(100 * time.Millisecond)
+	close(typed)
+	terminal.Answer("Run it?", "n")
+	terminal.Answer("why", "")
+	terminal.Expect("done", "done")
+	testkit.Contains(t, model.Requests()[2].Said(""), "did not allow", "done\ny")
+}
+
 func TestAlwaysLapsesWhenTheToolChanges(t *testing.T) {
 	t.Parallel()
 	pond := newPond()

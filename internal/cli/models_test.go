@@ -104,6 +104,16 @@ func TestSilentTruncationIsExplained(t *testing.T) {
 	testkit.Contains(t, w.Run(0, "run", "--provider", "ollama", "--budget", "16k", "-r", "campus://handbook", "hi").Stderr, "truncated", "OLLAMA_CONTEXT_LENGTH")
 }
 
+func TestARequestThatFilledOllamasWindowIsSentAgainSmaller(t *testing.T) {
+	t.Parallel()
+	w, model := scripted(t, llmtest.Events(llmtest.Delta(`"content":"garbled"`), `{"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":4096}}`))
+	model.Routes["/api/ps"] = `{"models":[{"name":"scripted","context_length":4096}]}`
+	out := w.Run(0, "run", "--provider", "ollama", "-r", "campus://handbook", "hi")
+	if sent := model.Requests(); out.Stdout != "done\n" || len(sent[1].Raw) > len(sent[0].Raw)*3/4 {
+		t.Errorf("got %q, and %s", out.Stdout, out.Stderr)
+	}
+}
+
 func TestACallWrittenAsTextIsAskedForOnce(t *testing.T) {
 	t.Parallel()
 	written := `<tool_call>{"name":"search-campus-buildings","arguments":{"query":"x"}}</tool_call>`

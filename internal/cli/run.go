@@ -93,6 +93,9 @@ func (a *app) runWithEvents(ctx context.Context, question string) error {
 		mu   sync.Mutex
 		held = map[event.Type]string{}
 	)
+	// Live lines would be torn by the events, where both go to one terminal.
+	notes := &render.Output{Writer: a.Stderr, Secrets: a.secrets, Terminal: a.stderr.Terminal, Colour: a.stderr.Colour}
+	a.attend().Printer = render.NewPrinter(nil, notes)
 	write := func(e event.Event) { _ = a.stdout.JSONLine(e) } // The last line's error is returned.
 	report, err := a.turn(ctx, question, func(e event.Event) {
 		a.attend().Printer.Emit(e)

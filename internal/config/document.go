@@ -47,11 +47,22 @@ func Parse(path, text string) (Node, error) {
 		root, line, err = parseYAML(text)
 	}
 	if err != nil {
-		return Node{}, fault.Usage.Errorf("%s:%d: %w", path, max(line, 1), err)
+		return Node{}, fault.Usage.Errorf("%s:%d: %w%s", path, max(line, 1), err, pasteHint(text))
 	}
 	node := Node{File: path, yaml: root}
 	budget := maxExpandedNodes + len(text)
 	return node, node.check(0, &budget)
+}
+
+// pasteHint names what copying from a web page or a chat leaves in a file.
+func pasteHint(text string) string {
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return "; remove the ``` lines around the text"
+	}
+	if at := strings.IndexAny(text, "\u00a0“”"); at >= 0 {
+		return fmt.Sprintf("; line %d has a no-break space or a curly quote, which may be the cause", 1+strings.Count(text[:at], "\n"))
+	}
+	return ""
 }
 
 func isYAML(path string) bool {

@@ -93,7 +93,7 @@ func (r *Reader) server(entry Entry, x *expander) Server {
 		return server
 	}
 	argv := append(r.Strings(node.Get("command")), r.Strings(node.Get("args"))...)
-	if !node.Get("command").Exists() || len(argv) == 0 {
+	if !node.Get("command").Exists() || len(argv) == 0 || argv[0] == "" {
 		if len(x.missing) == 0 {
 			r.Fail(entry.At, "server %q needs a command or a url", entry.Key)
 		}

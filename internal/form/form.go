@@ -33,7 +33,12 @@ type Field struct {
 
 // Ask reads one line.
 func Ask(ctx context.Context, console *term.Console, question string, complete term.Completer) (string, error) {
-	line, err := console.ReadLine(ctx, term.Prompt{Text: console.Out.Paint(render.Bold, question) + " ", Complete: complete})
+	return read(ctx, console, question, term.Prompt{Complete: complete})
+}
+
+func read(ctx context.Context, console *term.Console, question string, prompt term.Prompt) (string, error) {
+	prompt.Text = console.Out.Paint(render.Bold, question) + " "
+	line, err := console.ReadLine(ctx, prompt)
 	if errors.Is(err, term.ErrInterrupted) || errors.Is(err, io.EOF) {
 		return "", ErrCancelled
 	}
@@ -41,7 +46,7 @@ func Ask(ctx context.Context, console *term.Console, question string, complete t
 }
 
 // Choose offers words, each of which can be given by its first letter, and returns the one chosen.
-// An empty answer gives fallback, or is asked again if that is "".
+// An empty answer gives fallback, or is asked again if that is "". A "yes" is never typed ahead.
 func Choose(ctx context.Context, console *term.Console, question, fallback string, options ...string) (string, error) {
 	shown := make([]string, len(options))
 	for i, option := range options {
@@ -50,7 +55,7 @@ func Choose(ctx context.Context, console *term.Console, question, fallback strin
 		}
 	}
 	for {
-		answer, err := Ask(ctx, console, strings.TrimSpace(question+" "+strings.Join(shown, ", "))+":", nil)
+		answer, err := read(ctx, console, strings.TrimSpace(question+" "+strings.Join(shown, ", "))+":", term.Prompt{Consent: options[0] == "yes"})
 		if err != nil || (answer == "" && fallback != "") {
 			return fallback, err
 		}

@@ -157,10 +157,10 @@ func TestOddRepliesAreErrorsAndSpareTheConnection(t *testing.T) {
 	deep := strings.Repeat("[", jsonx.MaxDepth) + strings.Repeat("]", jsonx.MaxDepth)
 	for reply, wanted := range map[string]string{
 		`"result":{"resultType":"task","taskId":"1"}`: `type "task"`,
-		`"result":null`:                    "without a result",
-		`"error":"the pond is dry"`:        "the pond is dry",
-		`"error":{"code":"E","message":7}`: "7",
-		`"result":{"deep":` + deep + `}`:   "nested more than 256 levels",
+		`"result":null`:                                                "without a result",
+		`"error":"the pond is dry"`:                                    "the pond is dry",
+		`"error":{"code":"E","message":7}`:                             "7",
+		`"result":{"deep":` + deep + `}`:                               "nested more than 256 levels",
 		`"error":{"code":1,"message":"m","data":` + deep + `}`:         "nested more than 256 levels",
 		`"result":{"resultType":"input_required","requestState":"on"}`: "limit of 10 round trips",
 	} {

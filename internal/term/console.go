@@ -28,6 +28,8 @@ type Prompt struct {
 	Complete Completer
 	// Message means that the line is a message or a command: it may span lines, and joins the history.
 	Message bool
+	// Consent means that only what is typed after the prompt shows can answer it.
+	Consent bool
 }
 
 type lineReader interface {

@@ -16,8 +16,13 @@ type cooked struct {
 }
 
 func (c cooked) readLine(ctx context.Context, prompt Prompt) (string, error) {
-	c.out.Raw(prompt.Text)
 	text, chunk := "", make([]byte, chunkSize)
+	for prompt.Consent && readable(c.in, 0) {
+		if _, err := c.in.Read(chunk); err != nil {
+			break
+		}
+	}
+	c.out.Raw(prompt.Text)
 	for ctx.Err() == nil {
 		if !readable(c.in, tick) {
 			continue

@@ -24,6 +24,8 @@ type editor struct {
 	history history
 	buffer  *buffer
 	pastes  folds
+	// early was typed before a request for consent, and waits for the next message.
+	early []byte
 }
 
 func newEditor(in *os.File, out *render.Output, historyPath string) *editor {
@@ -103,6 +105,14 @@ func (r *reading) takeTerminal() error {
 	}
 	r.keys.typedAhead = true
 	r.keys.ready(0)
+	if r.prompt.Consent {
+		for r.keys.fill(0) {
+			continue
+		}
+		r.early, r.keys.pending = append(r.early, r.keys.pending...), nil
+	} else if r.prompt.Message && len(r.early) > 0 {
+		r.keys.pending, r.early, r.keys.typedAhead = append(r.early, r.keys.pending...), nil, true
+	}
 	// A row of spaces wraps only after an unfinished line, which the prompt would otherwise overwrite.
 	r.out.Raw(render.PasteOn + strings.Repeat(" ", r.out.Width()) + "\r\x1b[K")
 	r.draw()
