@@ -162,7 +162,7 @@ func (s *Server) visitURLs(ctx context.Context, err error) bool {
 // codeRejected is the protocol's code for a sampling request that the user refused.
 const codeRejected = -1
 
-func (s *Server) sample(ctx context.Context, request *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
+func (s *Server) sample(ctx context.Context, request *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) { //nolint:staticcheck // Deprecated, and servers still use it.
 	asker, ctx, done := s.ask(ctx)
 	defer done()
 	if asker.Sample == nil {
@@ -192,7 +192,7 @@ func (s *Server) sample(ctx context.Context, request *mcp.CreateMessageRequest) 
 	if err != nil {
 		return nil, &jsonrpc.Error{Code: codeRejected, Message: s.options.Secrets.Redact(err.Error())}
 	}
-	result := &mcp.CreateMessageResult{Role: "assistant", Model: model, StopReason: "endTurn", Content: &mcp.TextContent{Text: reply.Message.Text()}}
+	result := &mcp.CreateMessageResult{Role: "assistant", Model: model, StopReason: "endTurn", Content: &mcp.TextContent{Text: reply.Message.Text()}} //nolint:staticcheck // Deprecated, and servers still use it.
 	if reply.Truncated {
 		result.StopReason = "maxTokens"
 	}

@@ -20,6 +20,9 @@ const (
 	maxEntries = 200_000
 )
 
+// relistWait limits reading lists again, unless they were slow the last time.
+const relistWait = 10 * time.Second
+
 // A pager asks for one page of a list.
 type pager func(ctx context.Context, session *mcp.ClientSession, cursor string) error
 
@@ -40,7 +43,8 @@ func (s *Server) refresh(ctx context.Context) error {
 	if err == nil {
 		s.catalog = catalog
 	}
-	if s.err = err; ctx.Err() != nil {
+	// It is tried again before the next turn, unless that would ask again for a login.
+	if s.err = err; err != nil && !errors.As(err, new(refusedError)) {
 		s.stale = true
 	}
 	return err
@@ -53,8 +57,14 @@ func (s *Server) readCatalog(ctx context.Context) (*Catalog, error) {
 	}
 	s.mu.Lock()
 	s.stale = false
+	before := s.catalog.took
 	s.mu.Unlock()
-	ctx, cancel := s.deadline(ctx, s.options.StartTimeout, "finish its lists")
+	began, limit := time.Now(), s.options.StartTimeout
+	if before > 0 {
+		// A turn is waiting, and the old lists will do.
+		limit = max(min(relistWait, cmp.Or(s.options.Timeout, relistWait)), (3 * before).Round(time.Second))
+	}
+	ctx, cancel := s.deadline(ctx, limit, "finish its lists")
 	defer cancel()
 	catalog := &Catalog{Info: l.info}
 	var lists []*listing
@@ -79,9 +89,10 @@ func (s *Server) readCatalog(ctx context.Context) (*Catalog, error) {
 			failed, err = failed+1, list.err
 		}
 	}
-	if errors.Is(context.Cause(ctx), context.Canceled) || (failed > 0 && failed == len(lists)) {
+	if errors.Is(context.Cause(ctx), context.Canceled) || (before > 0 && failed > 0 && ctx.Err() != nil) || (failed > 0 && failed == len(lists)) {
 		return nil, cmp.Or(err, ctx.Err())
 	}
+	catalog.took = max(time.Since(began), 1)
 	return catalog, nil
 }
 

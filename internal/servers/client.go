@@ -19,7 +19,7 @@ func (s *Server) newClient() *mcp.Client {
 		Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}},
 	}
 	if len(s.options.Roots) > 0 {
-		capabilities.RootsV2 = &mcp.RootCapabilities{}
+		capabilities.RootsV2 = &mcp.RootCapabilities{} //nolint:staticcheck // Deprecated, and servers still use it.
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: config.Program, Version: s.options.Version}, &mcp.ClientOptions{
 		Capabilities: capabilities, ElicitationHandler: s.elicit, CreateMessageHandler: s.sample,
@@ -30,7 +30,7 @@ func (s *Server) newClient() *mcp.Client {
 	})
 	for _, root := range s.options.Roots {
 		address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(root), "/")}
-		client.AddRoots(&mcp.Root{URI: address.String(), Name: filepath.Base(root)})
+		client.AddRoots(&mcp.Root{URI: address.String(), Name: filepath.Base(root)}) //nolint:staticcheck // Deprecated, and servers still use it.
 	}
 	return client
 }

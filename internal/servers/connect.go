@@ -14,14 +14,16 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/kunna-agent/kunna-agent/internal/config"
+	"github.com/kunna-agent/kunna-agent/internal/proc"
 )
 
 const (
 	statelessRevision = "2026-07-28"
 	lastStateful      = "2025-11-25"
 	// A server that has not answered server/discover by then is taken to be ignoring it.
-	discoverWait = 2 * time.Second
-	closeGrace   = time.Second
+	discoverWait     = 2 * time.Second
+	httpDiscoverWait = 5 * time.Second
+	closeGrace       = time.Second
 )
 
 // A link is one connection. A server gets a new one when the old has died.
@@ -91,15 +93,16 @@ func (s *Server) connect(ctx context.Context) (*link, error) {
 	}
 	s.output.Reset()
 	second, again := s.dial(ctx, next)
-	if errors.As(again, new(refusedError)) {
+	switch {
+	case again == nil:
+		s.approach = next
+		return second, nil
+	case errors.As(again, new(refusedError)):
 		return nil, again
-	} else if again != nil && next.transport == s.approach.transport {
+	case next.transport == s.approach.transport:
 		return nil, s.explain(second, again)
-	} else if again != nil {
-		return nil, s.explain(first, err)
 	}
-	s.approach = next
-	return second, nil
+	return nil, s.explain(first, err)
 }
 
 func (l *link) refusal() int {
@@ -147,7 +150,8 @@ func (s *Server) dial(ctx context.Context, how approach) (*link, error) {
 	if !l.stateless() && l.info.Has("logging") {
 		ctx, cancel := context.WithTimeout(ctx, discoverWait)
 		defer cancel()
-		_ = l.session.SetLoggingLevel(ctx, &mcp.SetLoggingLevelParams{Level: logLevel}) // Some servers log nothing until asked, and others cannot be asked.
+		// Some servers log nothing until asked, and others cannot be asked.
+		_ = l.session.SetLoggingLevel(ctx, &mcp.SetLoggingLevelParams{Level: logLevel}) //nolint:staticcheck // Deprecated, and servers still use it.
 	}
 	s.background.Go(func() {
 		_ = l.session.Wait() // The next operation reports a dead server, if it cannot be revived.
@@ -163,7 +167,7 @@ func (s *Server) sendingMiddleware(l *link, how approach) mcp.Middleware {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 			switch {
 			case method == "server/discover" && !how.patient:
-				probe, cancel := s.deadline(ctx, discoverWait, "answer")
+				probe, cancel := s.probeDeadline(ctx, l)
 				defer cancel()
 				defer func() { l.impatient.Store(probe.Err() != nil) }()
 				return next(probe, method, request)
@@ -176,6 +180,30 @@ func (s *Server) sendingMiddleware(l *link, how approach) mcp.Middleware {
 			return next(ctx, method, request)
 		}
 	}
+}
+
+// probeDeadline limits the wait for server/discover. A child that has not read it yet is starting,
+// not ignoring it, and an HTTP server that has to wake up is given longer.
+func (s *Server) probeDeadline(ctx context.Context, l *link) (context.Context, context.CancelFunc) {
+	if l.pipe == nil {
+		return s.deadline(ctx, httpDiscoverWait, "answer")
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		const step = 100 * time.Millisecond
+		for waited := time.Duration(0); waited < discoverWait; waited += step {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(step):
+			}
+			if proc.Unread(l.pipe.stdin) {
+				waited = -step
+			}
+		}
+	}()
+	return ctx, cancel
 }
 
 type emptyCursorKey struct{}

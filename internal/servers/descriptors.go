@@ -48,6 +48,7 @@ type Catalog struct {
 	Warnings []string
 
 	expires      time.Time
+	took         time.Duration
 	soundHeaders []string
 }
 

@@ -35,11 +35,19 @@ func running(entry config.Server) (pids []int) {
 	for _, text := range diary(entry, "pid") {
 		pid, err := strconv.Atoi(text)
 		status, _ := os.ReadFile("/proc/" + text + "/stat") // Only Linux has it.
-		if err == nil && syscall.Kill(pid, 0) == nil && !strings.Contains(string(status), ") Z ") {
+		// Another program may have been given the number since.
+		ours := len(status) == 0 || strings.Contains(string(status), "(servers.test)")
+		if err == nil && ours && syscall.Kill(pid, 0) == nil && !strings.Contains(string(status), ") Z ") {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
+}
+
+func signalLatest(entry config.Server, signal syscall.Signal) {
+	if pids, all := running(entry), diary(entry, "pid"); len(pids) > 0 && strconv.Itoa(pids[len(pids)-1]) == all[len(all)-1] {
+		_ = syscall.Kill(pids[len(pids)-1], signal) // It may have just died.
+	}
 }
 
 func TestNothingOutlivesThePool(t *testing.T) {
@@ -146,13 +154,6 @@ func TestFiveHundredTurnsOfFaults(t *testing.T) {
 	defer model.Close()
 	conversation := chat.New(chat.Options{Settings: settings, Pool: pool, Model: model, Counters: tokens.NewCounters(), Emit: func(event.Event) {}})
 
-	signal := func(sent syscall.Signal) {
-		if pids := diary(local, "pid"); len(pids) > 0 {
-			if pid, err := strconv.Atoi(pids[len(pids)-1]); err == nil && slices.Contains(running(local), pid) {
-				_ = syscall.Kill(pid, sent) // It may have just died.
-			}
-		}
-	}
 	tools, statuses, succeeded := []string{"write", "write_true", "write_false"}, map[string]int{}, []string{}
 	for turn := range 500 {
 		if turn%20 == 0 {
@@ -167,9 +168,9 @@ func TestFiveHundredTurnsOfFaults(t *testing.T) {
 		strike, web := func() {}, random.IntN(2)
 		switch fault := random.IntN(100); {
 		case fault < 5:
-			strike = func() { signal(syscall.SIGKILL) }
+			strike = func() { signalLatest(local, syscall.SIGKILL) }
 		case fault < 8:
-			signal(syscall.SIGSTOP)
+			signalLatest(local, syscall.SIGSTOP)
 		case fault < 16:
 			strike = webs[web].restart
 		case fault < 20:
@@ -181,11 +182,12 @@ func TestFiveHundredTurnsOfFaults(t *testing.T) {
 		time.AfterFunc(time.Duration(random.IntN(3000))*time.Microsecond, func() { strike(); close(struck) })
 		outcome, err := conversation.Send(ctx, chat.Input{Text: "[" + strings.Join(calls, ",") + "]"})
 		if <-struck; err != nil && !errors.Is(err, context.Canceled) {
+			t.Logf("the local server's last steps: %q", diary(local, "")[max(0, len(diary(local, ""))-8):])
 			t.Fatalf("turn %d hung or failed: %v", turn, err)
 		}
 		cancel()
-		signal(syscall.SIGCONT)
-		statuses[string(outcome.Stop)]++
+		signalLatest(local, syscall.SIGCONT)
+		statuses[outcome.Stop]++
 		for _, made := range outcome.Calls {
 			if statuses["call "+string(made.Status)]++; made.Status == "ok" {
 				succeeded = append(succeeded, gjson.GetBytes(made.Arguments, "key").Raw)

@@ -137,7 +137,7 @@ func sdkServer() *mcp.Server {
 		})
 	}
 	tool("work", func(ctx context.Context, r *mcp.CallToolRequest) error {
-		if err := r.Session.Log(ctx, &mcp.LoggingMessageParams{Level: "warning", Data: "low water"}); err != nil || r.Params.GetProgressToken() == nil {
+		if err := r.Session.Log(ctx, &mcp.LoggingMessageParams{Level: "warning", Data: "low water"}); err != nil || r.Params.GetProgressToken() == nil { //nolint:staticcheck // Deprecated, and servers still use it.
 			return err
 		}
 		return r.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: r.Params.GetProgressToken(), Progress: 1, Total: 2, Message: "half"})
@@ -155,8 +155,8 @@ func sdkServer() *mcp.Server {
 	for name, questions := range map[string]mcp.InputRequestMap{
 		"form":   form,
 		"visit":  {"q": &mcp.ElicitParams{Mode: "url", Message: "Pay", URL: "https://pond.example/pay", ElicitationID: "1"}},
-		"roots":  {"q": &mcp.ListRootsParams{}},
-		"sample": {"q": &mcp.CreateMessageParams{MaxTokens: 9, Messages: []*mcp.SamplingMessage{{Role: "user", Content: &mcp.TextContent{Text: "Name a fish"}}}}},
+		"roots":  {"q": &mcp.ListRootsParams{}},                                                                                                                   //nolint:staticcheck // Deprecated, and servers still use it.
+		"sample": {"q": &mcp.CreateMessageParams{MaxTokens: 9, Messages: []*mcp.SamplingMessage{{Role: "user", Content: &mcp.TextContent{Text: "Name a fish"}}}}}, //nolint:staticcheck // Deprecated, and servers still use it.
 	} {
 		server.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			if len(r.Params.InputResponses) == 0 {

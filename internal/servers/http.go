@@ -172,7 +172,7 @@ func (r *roundTripper) openStream(request *http.Request) (*http.Response, error)
 	}
 	opened := make(chan outcome, 1)
 	go func() {
-		response, err := r.base.RoundTrip(request) //nolint:bodyclose // The receiver closes it.
+		response, err := r.base.RoundTrip(request)
 		if err == nil {
 			err = r.filter(response)
 		}

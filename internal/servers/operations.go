@@ -63,7 +63,7 @@ func (s *Server) request(ctx context.Context, harmless bool, operation func(cont
 // meta asks a stateless server for its log messages, which it sends only if each request does.
 func (l *link) meta() mcp.Meta {
 	if l.stateless() && l.info.Has("logging") {
-		return mcp.Meta{mcp.MetaKeyLogLevel: logLevel}
+		return mcp.Meta{mcp.MetaKeyLogLevel: logLevel} //nolint:staticcheck // Deprecated, and servers still use it.
 	}
 	return mcp.Meta{}
 }

@@ -84,7 +84,10 @@ func (r *rogue) note(format string, args ...any) {
 func (r *rogue) serve() {
 	if r.has("stubborn") {
 		signal.Ignore(syscall.SIGTERM)
-		defer time.Sleep(time.Minute)
+	}
+	lines := bufio.NewReader(os.Stdin)
+	if r.has("eager") {
+		_, _ = lines.Peek(1) // It takes its input before it is ready, as a container's runner does.
 	}
 	r.note("pid %d", os.Getpid())
 	for gate := r.value("gate", ""); gate != ""; time.Sleep(10 * time.Millisecond) {
@@ -111,12 +114,11 @@ func (r *rogue) serve() {
 	case r.has("unended"):
 		fmt.Print("[boot] {ready} Welcome")
 	}
-	for lines := bufio.NewReader(os.Stdin); ; {
-		line, err := lines.ReadString('\n')
-		if err != nil {
-			return
-		}
+	for line, err := lines.ReadString('\n'); err == nil; line, err = lines.ReadString('\n') {
 		r.handle(gjson.Parse(line))
+	}
+	if r.has("stubborn") {
+		time.Sleep(time.Minute)
 	}
 }
 
@@ -128,11 +130,12 @@ func (r *rogue) handle(request gjson.Result) {
 	reply := noSuchMethod
 	switch method {
 	case "server/discover":
-		if r.has("dies-on-discover") {
+		switch {
+		case r.has("dies-on-discover"):
 			os.Exit(1)
-		} else if r.has("ignores-discover") {
+		case r.has("ignores-discover"):
 			return
-		} else if r.has("stateless") {
+		case r.has("stateless"):
 			reply = `"result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`
 		}
 	case "initialize":

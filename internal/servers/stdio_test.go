@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -61,7 +62,8 @@ func TestAnUnknownRevisionIsNamed(t *testing.T) {
 func TestSlowServersStartSideBySide(t *testing.T) {
 	t.Parallel()
 	gate := filepath.Join(t.TempDir(), "gate")
-	entries := []config.Server{rogueEntry(t, "gate="+gate), rogueEntry(t, "stateless stubborn gate="+gate), rogueEntry(t, "broken")}
+	entries := []config.Server{rogueEntry(t, "gate="+gate), rogueEntry(t, "stateless eager stubborn gate="+gate), rogueEntry(t, "broken"), rogueEntry(t, "stateless gate="+gate)}
+	entries[3].Name = "late"
 	entries[0].Name, entries[1].Name, entries[2].Env["DB_TOKEN"] = "old", "new", "hunter2-hunter2"
 	pool := newPool(t, servers.Options{Secrets: &secret.Redactor{}, Waiting: func(names []string, _ time.Duration) {
 		testkit.Contains(t, strings.Join(names, " "), "old new")
@@ -71,10 +73,13 @@ func TestSlowServersStartSideBySide(t *testing.T) {
 		}
 	}})
 	started := pool.Connect(t.Context(), entries)
-	if err := errors.Join(started[0].Err(), started[1].Err(), pool.Failure()); err != nil {
+	if err := errors.Join(started[0].Err(), started[1].Err(), started[3].Err(), pool.Failure()); err != nil {
 		t.Fatal(err)
 	}
 	equal(t, "the slow stateless server's revision", started[1].Catalog().Protocol, "2026-07-28")
+	if runtime.GOOS == "linux" {
+		equal(t, "starts of the one that read late", len(diary(entries[3], "pid")), 1)
+	}
 	failsWith(t, started[2].Err(), "exit status 7", "no database, with the token "+secret.Mask)
 }
 
@@ -207,6 +212,21 @@ func TestListsAreReadAgainWhenTheyChangeOrLapse(t *testing.T) {
 	equal(t, "tools in the next", toolNames(server), "write new")
 	pool, _ = start(t, servers.Options{}, rogueEntry(t, "short-lived"))
 	eventually(t, "the list lapse", func() bool { return len(pool.Refresh(t.Context())) == 1 })
+}
+
+func TestAStalledServerDoesNotHoldUpTheNextTurn(t *testing.T) {
+	t.Parallel()
+	pool, server := start(t, servers.Options{Timeout: 500 * time.Millisecond}, rogueEntry(t, ""))
+	call(t.Context(), t, server, "grow", `{}`)
+	_, err := server.CallTool(t.Context(), "freeze", `{}`, nil)
+	failsWith(t, err, "timed out")
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	for range 2 {
+		equal(t, "servers tried", len(pool.Refresh(ctx)), 1)
+		failsWith(t, server.Err(), "did not finish its lists")
+		equal(t, "tools", toolNames(server), "write")
+	}
 }
 
 func TestATypedURIPassesUntouched(t *testing.T) {

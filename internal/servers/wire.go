@@ -161,7 +161,7 @@ func (w *wire) received(message string) (string, error) {
 	}
 	reply := `{"jsonrpc":"2.0","id":` + id.Raw
 	if invalid != nil {
-		return reply + `,"error":{"code":-32603,"message":"the result is refused: ` + invalid.Error() + `"}}`, nil
+		return reply + `,"error":{"code":-32603,"message":"the result is refused: ` + invalid.Error() + `"}}`, nil //nolint:nilerr // It goes to the caller that waits.
 	} else if refusal.Type != gjson.Null {
 		return reply + `,"error":` + soundError(refusal) + "}", nil
 	}
