@@ -22,7 +22,7 @@ type Verdict struct {
 	Reason    string `json:"reason"`
 }
 
-// askJudge shows the judge what the user asked and the answer, and not which variant or model gave it.
+// askJudge shows the judge what the user asked and the answer. It is not told which model gave it.
 func (a *attempt) askJudge(ctx context.Context, criterion, answer string) (Verdict, error) {
 	var questions []string
 	for _, turn := range a.conversation.Agent.Turns() {

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"os"
@@ -95,12 +96,13 @@ type binder struct {
 	library   mcpctx.Library
 	functions []*toolbridge.Function
 	prompts   map[string]mcpctx.Prompt
+	readable  map[string]bool
 	warn      func(at, text string)
 }
 
 func newBinder(library mcpctx.Library, warn func(at, text string)) *binder {
 	functions := toolbridge.New(toolbridge.Options{Pool: library.Pool}).Functions(llm.Dialect{})
-	return &binder{library, functions, map[string]mcpctx.Prompt{}, warn}
+	return &binder{library, functions, map[string]mcpctx.Prompt{}, map[string]bool{}, warn}
 }
 
 func isNamed(f *toolbridge.Function, name string) bool {
@@ -151,14 +153,30 @@ func (b *binder) checkExpect(e expect.Expect) error {
 	return nil
 }
 
+// checkResource reads what no server lists, since only a read tells a typo from a resource that is there.
+func (b *binder) checkResource(ctx context.Context, name string) error {
+	if _, _, err := b.library.Pool.Resource(name); err == nil || b.readable[name] {
+		return nil
+	}
+	_, err := mcpctx.ReadResource(ctx, b.library.Pool, name)
+	b.readable[name] = err == nil
+	return err
+}
+
 // bind checks a case, and returns its turns' inputs under each variant.
-func (b *binder) bind(c *Case, variants []Variant) ([][]chat.Input, error) {
+func (b *binder) bind(ctx context.Context, c *Case, variants []Variant) ([][]chat.Input, error) {
 	if err := b.checkTools(c.stubbed); err != nil {
 		return nil, err
 	}
 	for _, e := range c.expectations() {
 		if err := b.checkExpect(e); err != nil {
 			return nil, err
+		}
+	}
+	// A later turn's resource may be made by an earlier turn.
+	for _, name := range c.Turns[0].Resources {
+		if err := b.checkResource(ctx, name); err != nil {
+			return nil, errorAt(c.Turns[0].At, "%w", err)
 		}
 	}
 	inputs := make([][]chat.Input, len(variants))

@@ -3,6 +3,7 @@ package suite
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/fault"
 	"github.com/kunna-agent/kunna-agent/internal/llm"
 	"github.com/kunna-agent/kunna-agent/internal/mcpctx"
+	"github.com/kunna-agent/kunna-agent/internal/secret"
 	"github.com/kunna-agent/kunna-agent/internal/servers"
 	"github.com/kunna-agent/kunna-agent/internal/suite/expect"
 	"github.com/kunna-agent/kunna-agent/internal/toolbridge"
@@ -33,7 +35,10 @@ func (r *Runner) run(ctx context.Context, t task) *Run {
 	defer release()
 	a := &attempt{Runner: r, task: t, cast: models, run: &Run{Model: models.model.Info(ctx).Name, Graded: t.Graded()}, offered: map[string]bool{}}
 	a.open(pool)
-	if err = pool.Failure(); err == nil || !t.FreshServers {
+	if t.FreshServers {
+		err = pool.Failure()
+	}
+	if err == nil {
 		err = a.converse(ctx)
 	}
 	run := a.run
@@ -43,9 +48,7 @@ func (r *Runner) run(ctx context.Context, t task) *Run {
 	if r.Transcripts {
 		run.Transcript = transcript(a.conversation, run.Calls)
 	}
-	for i := range run.Calls {
-		run.Calls[i].Result = clipText(r.Secrets.Redact(run.Calls[i].Result), longestResult)
-	}
+	defer run.redact(r.Secrets)
 	for _, player := range models.players {
 		if divergence := player.Diverged(); divergence != nil {
 			run.Diverged, run.Failures = true, []expect.Failure{{Fault: expect.Diverged, Detail: divergence.Error() + "\nIf that is meant, record it again with --record."}}
@@ -59,6 +62,24 @@ func (r *Runner) run(ctx context.Context, t task) *Run {
 		run.Failures = nil
 	}
 	return run
+}
+
+// redact removes secrets before reports shorten anything, and the start of one where a failure has already been shortened.
+func (r *Run) redact(secrets *secret.Redactor) {
+	for i := range r.Calls {
+		call := &r.Calls[i]
+		call.Arguments, call.Sent = json.RawMessage(secrets.RedactJSON(string(call.Arguments))), secrets.Redact(call.Sent)
+		call.Result = clipText(secrets.Redact(call.Result), longestResult)
+	}
+	for i := range r.Failures {
+		for _, text := range []*string{&r.Failures[i].Actual, &r.Failures[i].Detail} {
+			pieces := strings.Split(*text, "…")
+			for p := range len(pieces) - 1 {
+				pieces[p], _ = secrets.Stream(pieces[p])
+			}
+			*text = strings.Join(pieces, "…")
+		}
+	}
 }
 
 // An attempt is a run under way.
@@ -168,7 +189,11 @@ func (a *attempt) converse(ctx context.Context) error {
 		run.Calls, run.Answer = append(run.Calls, outcome.Calls...), outcome.Answer
 		run.Steps, run.Usage = run.Steps+outcome.Steps, run.Usage.Plus(outcome.Usage)
 		if outcome.Stop == agent.MaxSteps {
-			run.Failures = append(run.Failures, expect.Failure{Fault: expect.OverLimit, Turn: i + 1, Detail: err.Error()})
+			limit := expect.Failure{Fault: expect.OverLimit, Expected: "an answer within " + words.Count(outcome.Steps, "step"), Actual: "still calling: " + expect.DescribeAll(outcome.Calls)}
+			if len(a.task.Turns) > 1 {
+				limit.Turn = i + 1
+			}
+			run.Failures = append(run.Failures, limit)
 			return nil
 		}
 		if err = cmp.Or(err, a.serverOutage(ctx, outcome.Calls)); err != nil {

@@ -73,7 +73,7 @@ func Prepare(ctx context.Context, s *Suite, options Options) (*Runner, error) {
 	r.pool.Connect(ctx, r.Settings.Servers)
 	err := r.pool.Failure()
 	if err == nil {
-		err = r.bind()
+		err = r.bind(ctx)
 	}
 	if err == nil && r.Replay == "" {
 		err = r.openModels(ctx)
@@ -89,7 +89,7 @@ func Prepare(ctx context.Context, s *Suite, options Options) (*Runner, error) {
 // Close stops the servers.
 func (r *Runner) Close() { r.pool.Close() }
 
-func (r *Runner) bind() error {
+func (r *Runner) bind(ctx context.Context) error {
 	warned := map[string]bool{}
 	b := newBinder(mcpctx.Library{Pool: r.pool, Folder: r.Templates}, func(at, text string) {
 		if !warned[text] {
@@ -103,7 +103,7 @@ func (r *Runner) bind() error {
 	}
 	r.inputs = make([][][]chat.Input, len(r.suite.Cases))
 	for i := 0; i < len(r.inputs) && err == nil; i++ {
-		r.inputs[i], err = b.bind(r.suite.Cases[i], r.variants)
+		r.inputs[i], err = b.bind(ctx, r.suite.Cases[i], r.variants)
 	}
 	for _, server := range r.pool.All() {
 		// What seems unknown may belong to the server that is down.

@@ -28,7 +28,8 @@ func Describe(call event.Call) string {
 	return text
 }
 
-func describeAll(calls []event.Call) string {
+// DescribeAll puts calls on one line.
+func DescribeAll(calls []event.Call) string {
 	var texts []string
 	for _, call := range calls {
 		texts = append(texts, Describe(call))
@@ -108,7 +109,7 @@ func (e Expect) checkCalls(seen Observed) []Failure {
 			attempts = append(attempts, actual)
 		}
 		if p.slots = append(p.slots, slices.Repeat([]int{i}, want.min)...); len(attempts) > want.max {
-			failures = append(failures, Failure{Fault: WrongCount, Expected: fmt.Sprintf("at most %s of %s", words.Count(want.max, "call"), want), Actual: describeAll(attempts)})
+			failures = append(failures, Failure{Fault: WrongCount, Expected: fmt.Sprintf("at most %s of %s", words.Count(want.max, "call"), want), Actual: DescribeAll(attempts)})
 		}
 	}
 	var missing []int
@@ -136,11 +137,11 @@ func (e Expect) checkCalls(seen Observed) []Failure {
 	}
 	switch {
 	case e.Order == Exact && len(spare) > 0 && len(wanted) == 0:
-		return []Failure{{Fault: UnwantedCall, Expected: "no call", Actual: describeAll(spare)}}
+		return []Failure{{Fault: UnwantedCall, Expected: "no call", Actual: DescribeAll(spare)}}
 	case e.Order == Exact && len(spare) > 0:
-		return []Failure{{Fault: UnwantedCall, Expected: "only " + list(wanted, ""), Actual: "also " + describeAll(spare)}}
+		return []Failure{{Fault: UnwantedCall, Expected: "only " + list(wanted, ""), Actual: "also " + DescribeAll(spare)}}
 	case (e.Order == Exact || e.Order == InOrder) && !p.ordered():
-		return []Failure{{Fault: WrongOrder, Expected: list(wanted, ""), Actual: describeAll(seen.Calls)}}
+		return []Failure{{Fault: WrongOrder, Expected: list(wanted, ""), Actual: DescribeAll(seen.Calls)}}
 	}
 	return nil
 }
@@ -175,12 +176,12 @@ func (e Expect) diagnose(want Call, fitting int, spare []event.Call, seen Observ
 			failure.Expected = words.Count(want.min, "call") + " of " + failure.Expected
 		}
 	case !seen.Offered(want.Tool.Text):
-		failure.Fault, failure.Actual = NotOffered, describeAll(seen.Calls)
+		failure.Fault, failure.Actual = NotOffered, DescribeAll(seen.Calls)
 		failure.Detail = "no request held this tool: it did not fit the budget, or the endpoint refused it"
 	case other >= 0:
 		failure.Fault, failure.Actual, failure.Wanted, failure.Used = WrongTool, Describe(spare[other]), want.Tool.Text, spare[other].Tool
 	case len(seen.Calls) > 0:
-		failure.Fault, failure.Actual = NoCall, "only "+describeAll(seen.Calls)
+		failure.Fault, failure.Actual = NoCall, "only "+DescribeAll(seen.Calls)
 	default:
 		failure.Fault, failure.Actual = NoCall, "the answer "+Excerpt(seen.Answer)
 	}
