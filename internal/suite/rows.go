@@ -124,6 +124,12 @@ func readRows(path string, defaults Case) ([]*Case, error) {
 	}
 	delimiter, at := findHeader(text)
 	rows, err := splitRows(text, delimiter, -1)
+	if err == nil && at < len(rows) && len(rows[at].cells) == 1 && !strings.Contains(text, ";") {
+		// Where the delimiter is a semicolon, a table of one column has none, and leaves its commas unquoted.
+		if whole, err := splitRows(text, ';', -1); err == nil && slices.ContainsFunc(rows[at:], func(r row) bool { return len(r.cells) > 1 }) && len(whole) == len(rows) {
+			rows = whole
+		}
+	}
 	if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
 		return nil, errorAt(fmt.Sprintf("%s:%d", path, malformed.StartLine), `a cell that starts with " must end with one, and a " inside it is written ""`)
 	}

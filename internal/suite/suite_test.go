@@ -53,6 +53,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 	for content, want := range map[string]string{
 		"Ponds\n\npond;unit\nnorth;m\n":       "  map[pond:north unit:m] []\n",
 		"Ponds, spring\npond,unit,x\nn,m,1\n": "  map[pond:n unit:m x:1] []\n",
+		"Ask\nDeep, or not?\n":                " Deep, or not? map[] []\n",
 		"pond\nnorth\nsouth\n":                "  map[pond:north] []\n  map[pond:south] []\n",
 	} {
 		if got, err := rowsOf(t, content); got != want || err != nil {
