@@ -14,6 +14,7 @@ const (
 const (
 	Excerpted      Phrase = "content/excerpted"
 	Omitted        Phrase = "content/omitted"
+	ManyOmitted    Phrase = "content/many-omitted"
 	ReadMoreHint   Phrase = "content/read-more-hint"
 	PageHint       Phrase = "content/page-hint"
 	PastTheEnd     Phrase = "content/past-the-end"

@@ -30,6 +30,7 @@ type Settings struct {
 	System                           string
 	Budget, ResourceBudget, MaxSteps int
 	Options                          llm.Options
+	Instructions                     *llm.Document
 	Pins                             []*llm.Document
 }
 
@@ -153,6 +154,12 @@ func (a *Agent) Rewind(turns int) {
 
 // Recut forgets how things were cut, so that the next request uses a changed budget to the full.
 func (a *Agent) Recut() { a.cuts = budget.State{} }
+
+// SetBudgets changes the limits, and forgets any lower one that an overflow taught.
+func (a *Agent) SetBudgets(total, resources int) {
+	a.Budget, a.ResourceBudget, a.endpoint.ceiling = total, resources, 0
+	a.Recut()
+}
 
 // Preview returns the request that messages would lead to, and changes nothing.
 func (a *Agent) Preview(ctx context.Context, messages []llm.Message) (*budget.Plan, error) {

@@ -26,8 +26,10 @@ type endpoint struct {
 
 	scale budget.Scale
 	// ceiling is a budget learned from an overflow, or 0.
-	ceiling                       int
-	noTools, blind, warnedOfShort bool
+	ceiling                                    int
+	noTools, blind, warnedOfShort, toldOfTools bool
+	// density is the most bytes a reported token in any request that proved to be whole.
+	density float64
 }
 
 func (e *endpoint) fitterFor(info llm.Info) *budget.Fitter {
@@ -109,12 +111,7 @@ func (a *Agent) overfilled(ctx context.Context, reported int) bool {
 func (a *Agent) observe(ctx context.Context, plan *budget.Plan, reported int) {
 	e := a.endpoint
 	e.scale = e.scale.With(plan.Request, reported)
-	// Text has well under this many bytes a token, so most requests are cleared without counting.
-	const suspectBytes, leastMissing = 6, 400
-	short := func() bool {
-		return plan.Bytes() >= (reported+leastMissing)*suspectBytes && reported <= plan.Size()*2/3
-	}
-	if reported == 0 || e.warnedOfShort || (!a.overfilled(ctx, reported) && !short()) {
+	if reported == 0 || e.warnedOfShort || (!a.overfilled(ctx, reported) && !e.fellShort(plan, reported)) {
 		return
 	}
 	e.warnedOfShort = true
@@ -123,4 +120,17 @@ func (a *Agent) observe(ctx context.Context, plan *budget.Plan, reported int) {
 		advice = "Ollama drops what does not fit its window without saying so: raise OLLAMA_CONTEXT_LENGTH, or lower --budget."
 	}
 	a.Emit.Warnf("the endpoint counted %s input tokens of about %s sent, so the request was probably truncated. %s", words.Number(reported), words.Number(plan.Size()), advice)
+}
+
+// fellShort reports whether the endpoint counted far less than was sent. It counts for itself only
+// when a request is large enough to be cut, and has more bytes a token than any before.
+func (e *endpoint) fellShort(plan *budget.Plan, reported int) bool {
+	const smallRequest = 8 << 10
+	bytes := plan.Bytes()
+	density := float64(bytes) / float64(reported)
+	if bytes < smallRequest || density < e.density*1.2 {
+		return false
+	}
+	e.density = density
+	return reported <= plan.Size()*2/3
 }

@@ -21,6 +21,7 @@ const maxRefusals = 10
 // step gets one reply. Opening, if any, joins the transcript as a new turn once it is known to fit.
 func (a *Agent) step(ctx context.Context, opening []llm.Message, outcome *Outcome) (llm.Message, error) {
 	var correction []llm.Message
+	ceiling := a.endpoint.ceiling
 	for refusals := 0; ; {
 		turns := a.turns
 		if opening != nil {
@@ -30,6 +31,7 @@ func (a *Agent) step(ctx context.Context, opening []llm.Message, outcome *Outcom
 		}
 		plan, err := a.fit(ctx, turns, outcome.Steps == 0)
 		if err != nil {
+			a.endpoint.ceiling = ceiling // A limit that leaves room for nothing would spoil every later turn.
 			return llm.Message{}, err
 		}
 		if opening != nil {
@@ -62,7 +64,7 @@ func (a *Agent) fit(ctx context.Context, turns []budget.Turn, first bool) (*budg
 	info := a.Info(ctx)
 	in := budget.Input{
 		Budget: a.EffectiveBudget(ctx), ResourceBudget: a.ResourceBudget, Scale: a.endpoint.scale, Model: info,
-		System: a.System, Tools: a.Tools.Toolset(info), Pins: a.Pins, Turns: turns,
+		System: a.System, Instructions: a.Instructions, Tools: a.Tools.Toolset(info), Pins: a.Pins, Turns: turns,
 	}
 	options := a.Options
 	if !first && options.ToolChoice != "none" && options.ToolChoice != "auto" {
@@ -101,7 +103,7 @@ func (a *Agent) send(ctx context.Context, plan *budget.Plan, outcome *Outcome) (
 	if a.Budget == 0 && a.overfilled(ctx, reply.Usage.Input) {
 		return llm.Message{}, fault.Unreachable.Wrap(&llm.RefusalError{Cause: llm.Overflow, Message: "the request was truncated to the model's window; lower --budget"})
 	}
-	a.Emit(event.Event{Type: event.Reply, Step: step, Usage: &reply.Usage})
+	a.Emit(event.Event{Type: event.Reply, Step: step, Text: reply.Message.Text(), Usage: &reply.Usage})
 	a.observe(ctx, plan, reply.Usage.Input)
 	const longerThanAStop = 8
 	switch empty := reply.Message.Text() == "" && len(reply.Message.Calls) == 0; {
@@ -116,6 +118,10 @@ func (a *Agent) send(ctx context.Context, plan *budget.Plan, outcome *Outcome) (
 }
 
 func (a *Agent) reportTrimming(trimmed budget.Trimmed) {
+	if trimmed.Tools > 0 && !a.endpoint.toldOfTools {
+		a.endpoint.toldOfTools = true
+		a.Emit.Noticef("to fit the budget, the request leaves out %s; those that best suit each question are offered", words.Count(trimmed.Tools, "tool"))
+	}
 	switch {
 	case trimmed.Turns > 0:
 		a.Emit.Noticef("to fit the budget, the model no longer sees the oldest %s", words.Count(trimmed.Turns, "turn"))

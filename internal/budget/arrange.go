@@ -9,7 +9,8 @@ import (
 // arrange settles every slot within the limit. Each step gives up something more precious than
 // the one before, and runs only if there is still too little room.
 func (l *layout) arrange() error {
-	l.turnCosts = map[int]int{}
+	l.turnCosts = make([]int, l.current+1-l.keptBefore())
+	l.cutInstructions()
 	if err := l.settleTools(); err != nil {
 		return err
 	}
@@ -25,6 +26,7 @@ func (l *layout) arrange() error {
 	if _, claim := l.demand(); l.free() < claim {
 		l.reopen(func(*slot) bool { return true })
 	}
+	l.weigh()
 	l.fill()
 	if l.free() < 0 {
 		return l.tooLarge()
@@ -32,17 +34,32 @@ func (l *layout) arrange() error {
 	return nil
 }
 
+// cutInstructions keeps the start of instructions that would take more than their share.
+func (l *layout) cutInstructions() {
+	doc, allowed := l.in.Instructions, l.limit*instructionShare/100
+	if doc != nil && l.counter.CountUpTo(doc.Text, allowed) > allowed {
+		l.system = l.in.System + llm.Separator + l.viewWithin(&slot{part: llm.Part{Doc: doc, Focus: &llm.Focus{}}}, allowed).text
+	}
+}
+
 // settleTools chooses the tools, leaving room for the least that the current turn can be.
 func (l *layout) settleTools() error {
-	base := l.limit - messageTokens - l.counter.Count(l.in.System)
-	spare := func() int {
-		least := l.turnCost(l.current)
-		for _, s := range l.where(func(s *slot) bool { return s.turn == l.current || s.isPin() }) {
-			least += l.leastCost(s)
+	base := l.limit - messageTokens - l.count(l.system)
+	needed := l.where(func(s *slot) bool { return s.turn == l.current || s.isPin() })
+	stubs := func() (total int) {
+		for _, s := range needed {
+			total += l.leastCost(s)
 		}
-		return base - least
+		return total
 	}
-	if spare() < 0 {
+	if len(needed) > manySlots && stubs() > l.limit*stubShare/100 {
+		l.crowded = true
+		for _, s := range needed {
+			s.least = 0
+		}
+	}
+	spare := func() int { return base - l.turnCost(l.current) - stubs() }
+	if spare() < base*trimSlack/100 {
 		l.terse = true
 		clear(l.turnCosts)
 	}
@@ -71,7 +88,7 @@ func (l *layout) reuseExcerpts() {
 func (l *layout) obeyResourceBudget() {
 	over := func() bool {
 		fresh := l.where(func(s *slot) bool { return s.view == nil && s.isResource() })
-		return l.in.ResourceBudget > 0 && l.held((*slot).isResource)+l.wholeCost(fresh) > l.in.ResourceBudget
+		return l.in.ResourceBudget > 0 && l.held(l.spendsResourceBudget)+l.wholeCost(fresh) > l.in.ResourceBudget
 	}
 	for _, s := range l.where(func(s *slot) bool { return s.isResource() && l.isStale(s) }) {
 		if over() {
@@ -80,7 +97,7 @@ func (l *layout) obeyResourceBudget() {
 	}
 	// Resources that are already settled share with new ones.
 	fresh := l.where(func(s *slot) bool { return s.view == nil && s.isResource() })
-	if over() && l.held((*slot).isResource) > l.in.ResourceBudget/(len(fresh)+1) {
+	if over() && l.held(l.spendsResourceBudget) > l.in.ResourceBudget/(len(fresh)+1) {
 		l.reopen(func(s *slot) bool { return s.isResource() })
 	}
 }
@@ -169,7 +186,7 @@ func (l *layout) demand() (want, claim int) {
 	resources, newest, earlier := l.freshGroups()
 	attached, results := min(l.wholeCost(resources), l.resourceCap()), l.wholeCost(newest)
 	if attached > l.percent(resourceShare) {
-		want, claim = l.percent(resourceShare), l.percent(resourceClaim)
+		want, claim = l.besideWholePins(resourceShare), l.besideWholePins(resourceClaim)
 	} else {
 		want, claim = attached, attached
 	}
@@ -183,55 +200,16 @@ func (l *layout) demand() (want, claim int) {
 	return max(want+results+l.wholeCost(earlier), least), max(claim+min(results, l.percent(resultClaim)), least)
 }
 
+// besideWholePins is what is left of a share of the room once the pins that are held whole have had theirs.
+func (l *layout) besideWholePins(share int) int {
+	const leastShare = 20
+	return max(l.percent(share)-l.held(func(s *slot) bool { return s.isPin() && s.view.state == Full }), l.percent(leastShare))
+}
+
 // resourceCap is what an explicit resource budget leaves for fresh resources.
 func (l *layout) resourceCap() int {
 	if l.in.ResourceBudget == 0 {
 		return l.room
 	}
-	return max(0, l.in.ResourceBudget-l.held((*slot).isResource))
-}
-
-// fill shares the free room among the fresh slots.
-func (l *layout) fill() {
-	resources, newest, earlier := l.freshGroups()
-	groups := [][]*slot{resources, newest, earlier}
-	free := l.free()
-	claims := []claim{
-		{weight: 2, want: min(l.wholeCost(resources), l.resourceCap())},
-		{weight: 2, want: l.wholeCost(newest)},
-		{weight: 1, want: l.wholeCost(earlier)},
-	}
-	if l.wholeCost(resources)+claims[1].want+claims[2].want > free {
-		// Something must be cut, so leave room for what the turn brings next.
-		if l.in.ResourceBudget == 0 {
-			claims[0].want = min(claims[0].want, l.percent(resourceShare))
-		}
-		if claims[1].want > free {
-			claims[1].want = min(l.percent(resultShare), maxResultExcerpt)
-		}
-		claims[2].want = min(claims[2].want, l.percent(resultClaim))
-	}
-	members := make([][]claim, len(groups))
-	for g, group := range groups {
-		for _, s := range group {
-			member := claim{weight: 1, least: l.leastCost(s), want: l.wholeCost([]*slot{s})}
-			members[g], claims[g].least = append(members[g], member), claims[g].least+member.least
-		}
-	}
-	var allowed []int
-	for g, granted := range share(free, claims) {
-		allowed = append(allowed, share(granted, members[g])...)
-	}
-	fresh := slices.Concat(groups...)
-	for i, s := range fresh {
-		// A share that is no use to its slot, as half a picture is not, goes to the others.
-		if allowed[i] < s.whole && allowed[i] > s.least && (s.isPicture() || allowed[i] < minExcerpt) {
-			s.view = l.stubView(s)
-			l.fill()
-			return
-		}
-	}
-	for i, s := range fresh {
-		s.view = l.viewWithin(s, allowed[i])
-	}
+	return max(0, l.in.ResourceBudget-l.held(l.spendsResourceBudget))
 }

@@ -3,6 +3,7 @@
 package budget
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -20,6 +21,8 @@ const (
 	resultShare, resultClaim = 50, 25
 	// Trimming frees this much more than is needed, so that it happens rarely.
 	trimSlack = 35
+	// Of the whole budget, servers' instructions take at most this, and so do stubs before they become one notice.
+	instructionShare, stubShare = 25, 20
 )
 
 const (
@@ -44,7 +47,9 @@ type Input struct {
 	Scale  Scale
 	Model  llm.Info
 	System string
-	Tools  Toolset
+	// Instructions, if any, end the system prompt. Unlike the rest of it, they may be cut.
+	Instructions *llm.Document
+	Tools        Toolset
 	// Pins are in every request, before the question that they were first sent with.
 	Pins []*llm.Document
 	// Turns ends with the current one.
@@ -75,11 +80,13 @@ type Fitter struct {
 	counter *tokens.Counter
 	sources map[*llm.Document]*excerpt.Source
 	ranked  rankedTools
+	// counts remembers messages' texts, which each request repeats.
+	counts map[string]int
 }
 
 // NewFitter returns a fitter that counts with counter.
 func NewFitter(counter *tokens.Counter) *Fitter {
-	return &Fitter{counter: counter, sources: map[*llm.Document]*excerpt.Source{}}
+	return &Fitter{counter: counter, sources: map[*llm.Document]*excerpt.Source{}, counts: map[string]int{}}
 }
 
 // Fit makes one request, and a plan of what it holds. Its result depends only on its arguments.
@@ -88,7 +95,17 @@ func (f *Fitter) Fit(in Input, prior State) (*Plan, error) {
 	if plan := f.fitWhole(in, prior); plan != nil {
 		return plan, nil
 	}
-	limit := in.Scale.limit(in.Budget, f.counter)
+	plan, err := f.fitWithin(in, prior, in.Scale.limit(in.Budget, f.count))
+	// A ratio from a far smaller request may be a fixed overhead. That doubt cuts, but does not refuse.
+	if tooLarge, ok := errors.AsType[*TooLargeError](err); ok {
+		if limit := in.Scale.lenientLimit(in.Budget, tooLarge.Turn); limit > tooLarge.Limit {
+			return f.fitWithin(in, prior, limit)
+		}
+	}
+	return plan, err
+}
+
+func (f *Fitter) fitWithin(in Input, prior State, limit int) (*Plan, error) {
 	// The parts' counts do not quite add up to the whole's, so the whole is checked.
 	for margin := 0; ; {
 		l := f.newLayout(in, prior, limit-margin)
@@ -119,7 +136,7 @@ func (f *Fitter) fitWhole(in Input, prior State) *Plan {
 		if s.view == nil {
 			s.view = l.wholeView(s)
 		}
-		if s.isResource() {
+		if l.spendsResourceBudget(s) {
 			resources += len(s.view.text)
 		}
 	}
@@ -131,6 +148,20 @@ func (f *Fitter) fitWhole(in Input, prior State) *Plan {
 		return plan
 	}
 	return nil
+}
+
+func (f *Fitter) count(text string) int {
+	const maxRemembered, longest = 1 << 15, 8 << 10
+	count, known := f.counts[text]
+	if !known {
+		if count = f.counter.Count(text); len(f.counts) == maxRemembered {
+			clear(f.counts)
+		}
+		if len(text) <= longest {
+			f.counts[text] = count
+		}
+	}
+	return count
 }
 
 func (f *Fitter) source(doc *llm.Document) *excerpt.Source {

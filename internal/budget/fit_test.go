@@ -162,7 +162,9 @@ func TestRandomConversationsFitAndStayValid(t *testing.T) {
 				}
 				testkit.Contains(t, said(plan), question)
 				for _, pin := range s.Pins {
-					testkit.Contains(t, said(plan), pin.Name)
+					if text := said(plan); !strings.Contains(text, pin.Name) && !strings.Contains(text, "more resources are omitted") {
+						t.Fatalf("seed %d, turn %d: the request says nothing of %s", seed, turn, pin.Name)
+					}
 				}
 				s.step([]string{`{"id":"g7"}`, `{"id":"cut sh`, `{"id":"` + strings.Repeat("long ", 200) + `"}`}[random.IntN(3)], []llm.Part{part(false), part(false)}[:1+random.IntN(2)]...)
 			}
@@ -266,6 +268,33 @@ func TestFitting(t *testing.T) {
 		s.ask("Now gauge g5")
 		offered := string(llm.ToolsJSON(s.fit().Request.Tools))
 		testkit.Contains(t, offered, `"tool_777"`, `"tool_5"`, "search_tools")
+	})
+	t.Run("among many resources the question decides", func(t *testing.T) {
+		s := newSession(t, counter, 4000, 2)
+		for i := range 150 {
+			s.Pins = append(s.Pins, s.document(fmt.Sprint("note://", i), fmt.Sprintf("Valve v%d sticks. %s", 1000+i, strings.Repeat("All else is well. ", 60)), true))
+		}
+		for _, valve := range []string{"v1003", "v1140"} {
+			s.ask("What of " + valve + "?")
+			testkit.Contains(t, said(s.fit()), "Valve "+valve+" sticks", "more resources are omitted", "What of v1003?")
+			s.add(llm.NewText(llm.Assistant, "It sticks."))
+		}
+	})
+	t.Run("old stubs do not use up the resource budget", func(t *testing.T) {
+		s := newSession(t, counter, 8000, 2)
+		s.ResourceBudget = 500
+		for i := range 40 {
+			s.ask("And this?", llm.Part{Doc: s.document("note", fmt.Sprint("Note ", i, ". ", gaugeLog(12)), true)})
+			testkit.Contains(t, said(s.fit()), fmt.Sprint("Note ", i, ". "))
+		}
+	})
+	t.Run("long instructions are cut, and a fixed overhead refuses nothing", func(t *testing.T) {
+		s := newSession(t, counter, 4000, 0)
+		s.ask("hi")
+		first := s.fit()
+		s.Scale, s.Instructions = s.Scale.With(first.Request, first.Size()+200), s.document("instructions", gaugeLog(900), false)
+		s.ask(strings.Repeat("why ", 1700))
+		testkit.Contains(t, s.fit().Request.Messages[0].Text(), "Be brief.", "Gauge g0 read", `ref="r1"`)
 	})
 	t.Run("what cannot fit is refused with the figures", func(t *testing.T) {
 		s := newSession(t, counter, 500, 2)

@@ -20,6 +20,8 @@ type slot struct {
 	view *view
 	// whole and least remember the costs of the fullest and the smallest view.
 	whole, least int
+	// weight is its claim to room beside the others of its group.
+	weight int
 }
 
 func (s *slot) isResource() bool { return s.role != llm.Result }
@@ -33,20 +35,26 @@ type layout struct {
 	prior State
 	limit int
 
+	system             string
 	firstTurn, current int
 	slots              []*slot
 	tools              []Tool
 	// room is the limit less the system prompt and the tools. turnCosts is each turn's text outside slots.
 	room      int
-	turnCosts map[int]int
+	turnCosts []int
 	// terse leaves out long arguments and returned reasoning, as a last resort.
-	terse   bool
+	terse bool
+	// crowded means that there are too many resources to name each that is omitted.
+	crowded bool
 	trimmed Trimmed
 }
 
 func (f *Fitter) newLayout(in Input, prior State, limit int) *layout {
 	current := len(in.Turns) - 1
 	l := &layout{Fitter: f, in: in, prior: prior, limit: limit, current: current, firstTurn: min(prior.firstTurn, current)}
+	if l.system = in.System; in.Instructions != nil {
+		l.system += llm.Separator + in.Instructions.Text
+	}
 	for turn := l.firstTurn; turn <= current; turn++ {
 		for _, pin := range in.Pins {
 			if s := l.pinSlot(pin, turn); prior.views[s.place] != nil {
@@ -113,20 +121,32 @@ func (l *layout) where(wanted func(*slot) bool) []*slot {
 	return found
 }
 
-// turnCost counts a turn's text outside its slots.
+// turnCost counts a turn's text outside its slots. It stops at some number over the limit.
 func (l *layout) turnCost(turn int) int {
-	cost, known := l.turnCosts[turn]
-	if known {
-		return cost
+	cost := &l.turnCosts[turn-l.keptBefore()]
+	if *cost > 0 {
+		return *cost
 	}
 	for _, message := range l.in.Turns[turn] {
-		cost += messageTokens + l.counter.CountUpTo(message.OwnText(), l.limit) + l.counter.Count(l.echoed(message).EchoedText())
+		if text := message.OwnText(); len(text) > l.limit*maxTokenBytes {
+			*cost += l.counter.CountUpTo(text, l.limit)
+		} else {
+			*cost += l.count(text)
+		}
+		*cost += messageTokens + l.count(l.echoed(message).EchoedText())
 		for _, call := range message.Calls {
-			cost += l.counter.Count(call.Name) + l.counter.Count(l.sendable(call.Arguments))
+			*cost += l.count(call.Name) + l.count(l.sendable(call.Arguments))
 		}
 	}
-	l.turnCosts[turn] = cost
-	return cost
+	return *cost
+}
+
+// keptBefore is the oldest turn that the request before still held.
+func (l *layout) keptBefore() int { return min(l.prior.firstTurn, l.current) }
+
+// spendsResourceBudget leaves out the stubs of earlier turns, which are history.
+func (l *layout) spendsResourceBudget(s *slot) bool {
+	return s.isResource() && (s.turn == l.current || s.view.state != Omitted)
 }
 
 // free is the room that the kept turns and the settled slots leave.

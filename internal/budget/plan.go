@@ -17,26 +17,33 @@ type Plan struct {
 	Budget  int
 	Trimmed Trimmed
 
-	layout *layout
-	size   int
+	layout      *layout
+	size, bytes int
 }
 
 // Trimmed counts what a plan gave up that the one before still held.
 type Trimmed struct {
 	// Stubbed is old results and attachments, and Turns is whole turns.
 	Stubbed, Turns int
+	// Tools is how many the request leaves out, whatever the one before did.
+	Tools int
 }
 
 // Size counts the request. It loads the tokenizer, which making the plan may not have needed.
 func (p *Plan) Size() int {
 	if p.size == 0 {
-		p.size = size(p.Request, p.layout.counter.Count)
+		p.size = size(p.Request, p.layout.count)
 	}
 	return p.size
 }
 
 // Bytes measures the request as Size does, at a token a byte.
-func (p *Plan) Bytes() int { return byteSize(p.Request) }
+func (p *Plan) Bytes() int {
+	if p.bytes == 0 {
+		p.bytes = byteSize(p.Request)
+	}
+	return p.bytes
+}
 
 // The kinds of item in a ledger.
 const (
@@ -70,7 +77,7 @@ type Item struct {
 // is estimated from earlier requests.
 func (p *Plan) Ledger(reported int) Ledger {
 	l := p.layout
-	system := messageTokens + l.counter.Count(l.in.System)
+	system := messageTokens + l.counter.Count(l.system)
 	items := slices.Concat([]Item{{KindSystem, "system prompt", Full, system, system, ""}}, l.toolItems(), l.slotItems())
 	history := Item{Kind: KindHistory, Name: "conversation", State: Full, Tokens: p.Size(), Note: words.Count(len(l.in.Turns), "turn")}
 	for _, item := range items {
@@ -85,7 +92,7 @@ func (p *Plan) Ledger(reported int) Ledger {
 	}
 	items = append(items, history)
 	if reported == 0 {
-		reported = p.Size() * p.Budget / max(1, l.in.Scale.limit(p.Budget, l.counter))
+		reported = p.Size() * p.Budget / max(1, l.in.Scale.limit(p.Budget, l.count))
 	}
 	if extra := reported - p.Size(); extra > 0 {
 		items = append(items, Item{KindEndpoint, "counted by the endpoint", Full, extra, extra, "its own template and tokenizer"})
@@ -165,7 +172,7 @@ type TooLargeError struct {
 }
 
 func (l *layout) tooLarge() error {
-	err := &TooLargeError{Budget: l.in.Budget, Limit: l.in.Scale.limit(l.in.Budget, l.counter), System: messageTokens + l.counter.Count(l.in.System)}
+	err := &TooLargeError{Budget: l.in.Budget, Limit: l.in.Scale.limit(l.in.Budget, l.count), System: messageTokens + l.counter.Count(l.system)}
 	for _, message := range l.in.Turns[l.current] {
 		err.Turn += messageTokens + l.counter.Estimate(message.OwnText())
 		for _, call := range message.Calls {

@@ -2,6 +2,7 @@ package budget
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kunna-agent/kunna-agent/internal/jsonx"
@@ -41,9 +42,9 @@ func (l *layout) plan() *Plan {
 	for _, tool := range l.tools {
 		plan.Request.Tools = append(plan.Request.Tools, tool.Tool)
 	}
-	w := writer{dialect: l.in.Model.Dialect}
-	if l.in.System != "" {
-		w.add(llm.NewText(llm.System, l.in.System))
+	w := writer{dialect: l.in.Model.Dialect, messages: make([]llm.Message, 0, 2*(l.current-l.firstTurn)+8)}
+	if l.system != "" {
+		w.add(llm.NewText(llm.System, l.system))
 	}
 	for turn := l.firstTurn; turn <= l.current; turn++ {
 		for m, message := range l.in.Turns[turn] {
@@ -56,19 +57,32 @@ func (l *layout) plan() *Plan {
 
 // flatten replaces a message's documents with their views, and puts its pins first.
 func (l *layout) flatten(message llm.Message, at place, views map[place]*view) llm.Message {
-	parts := make([]llm.Part, 0, len(message.Parts))
+	var parts []llm.Part
+	var unnamed []string
+	show := func(v *view, doc *llm.Document) {
+		if parts = append(parts, llm.Part{Text: v.text, Image: v.image}); v.text == "" && v.state == Omitted {
+			unnamed = append(unnamed, doc.Ref)
+		}
+	}
 	for _, pin := range l.in.Pins {
 		if v := views[place{at.turn, at.message, -1, pin.Ref}]; v != nil {
-			parts = append(parts, llm.Part{Text: v.text, Image: v.image})
+			show(v, pin)
 		}
 	}
-	for p, part := range message.Parts {
-		if at.part = p; part.Doc != nil || part.Image != nil {
-			part = llm.Part{Text: views[at].text, Image: views[at].image}
+	if len(parts) > 0 || slices.ContainsFunc(message.Parts, func(p llm.Part) bool { return p.Doc != nil || p.Image != nil }) {
+		for p, part := range message.Parts {
+			if at.part = p; part.Doc != nil || part.Image != nil {
+				show(views[at], part.Doc)
+			} else {
+				parts = append(parts, part)
+			}
 		}
-		parts = append(parts, part)
+		if n := len(unnamed); n > 0 {
+			parts = slices.Insert(parts, 0, llm.Part{Text: prompts.ManyOmitted.With("count", strconv.Itoa(n), "first", unnamed[0], "last", unnamed[n-1])})
+		}
+		message.Parts = parts
 	}
-	message.Parts, message.Found = parts, nil
+	message.Found = nil
 	message.Calls = slices.Clone(message.Calls)
 	for i := range message.Calls {
 		message.Calls[i].Arguments = l.sendable(message.Calls[i].Arguments)

@@ -1,7 +1,6 @@
 package budget
 
 import (
-	"github.com/kunna-agent/kunna-agent/internal/budget/tokens"
 	"github.com/kunna-agent/kunna-agent/internal/llm"
 )
 
@@ -49,12 +48,21 @@ func (s Scale) byteLimit(budget int) int {
 	return limit
 }
 
+// lenientLimit takes the excess of requests under half of needed as a fixed overhead. It is 0 if a
+// larger one has been reported, or none. Limit must have been called.
+func (s Scale) lenientLimit(budget, needed int) int {
+	if len(s.reports) == 0 || s.reports[0].counted*2 > needed {
+		return 0
+	}
+	return budget - max(0, s.reports[0].reported-s.reports[0].counted)
+}
+
 // limit is the size by our count that the endpoint will count as budget.
-func (s Scale) limit(budget int, counter *tokens.Counter) int {
+func (s Scale) limit(budget int, count func(string) int) int {
 	limit := budget
 	for _, r := range s.reports {
 		if r.counted == 0 {
-			r.counted = max(1, size(r.request, counter.Count))
+			r.counted = max(1, size(r.request, count))
 		}
 		if r.reported > r.counted {
 			overhead := max(0, r.reported-maxRatio*r.counted)

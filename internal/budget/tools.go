@@ -97,7 +97,7 @@ func (l *layout) chooseTools(spare int) int {
 			l.tools = append(l.tools, tool)
 		}
 	}
-	if set.Search != nil && len(chosen) < len(set.Tools) {
+	if l.trimmed.Tools = len(set.Tools) - len(chosen); set.Search != nil && l.trimmed.Tools > 0 {
 		l.tools = append(l.tools, *set.Search)
 	}
 	return total

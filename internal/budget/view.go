@@ -92,6 +92,9 @@ func (l *layout) stubView(s *slot) *view {
 	if s.part.Doc == nil {
 		return &view{state: Omitted, text: prompts.ImageCut.With("mime", words.Clip(s.part.Image.MIME, 40))}
 	}
+	if l.crowded && s.isResource() {
+		return &view{state: Omitted}
+	}
 	if !s.part.Doc.Resource {
 		// A result's call already names it, and a long turn has many of these.
 		return &view{state: Omitted, text: "[" + prompts.Omitted.String() + ` ref="` + s.part.Doc.Ref + `"]`}

@@ -221,7 +221,13 @@ func (c *Conversation) prepare(ctx context.Context) error {
 		c.toldNoTools = true
 		c.Emit.Warnf("%s", agent.NoToolsNotice)
 	}
-	c.Agent.System = c.SystemPrompt()
+	c.Agent.System = cmp.Or(c.Settings.System, prompts.System.String())
+	if text := c.instructions(); text == "" {
+		c.Agent.Instructions = nil
+	} else if c.Agent.Instructions == nil || c.Agent.Instructions.Text != text {
+		c.Agent.Instructions = &llm.Document{Ref: "notes", Name: "instructions", Text: text}
+		c.Agent.Shelf.Add(c.Agent.Instructions)
+	}
 	return c.resolveToolChoice(info)
 }
 
@@ -242,7 +248,11 @@ func (c *Conversation) Refresh(ctx context.Context) {
 
 // SystemPrompt returns the user's system prompt or the default, with the servers' instructions.
 func (c *Conversation) SystemPrompt() string {
-	parts := []string{cmp.Or(c.Settings.System, prompts.System.String())}
+	return strings.TrimSpace(cmp.Or(c.Settings.System, prompts.System.String()) + llm.Separator + c.instructions())
+}
+
+func (c *Conversation) instructions() string {
+	var parts []string
 	for _, server := range c.Pool.All() {
 		if text := strings.TrimSpace(server.Catalog().Instructions); text != "" {
 			parts = append(parts, prompts.ServerInstructions.With("server", server.Config.Name, "text", text))

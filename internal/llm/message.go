@@ -100,6 +100,9 @@ func (m Message) Text() string { return m.join(true) }
 func (m Message) OwnText() string { return m.join(false) }
 
 func (m Message) join(documents bool) string {
+	if len(m.Parts) == 1 && m.Parts[0].Doc == nil {
+		return m.Parts[0].Text
+	}
 	texts := make([]string, 0, len(m.Parts))
 	for _, part := range m.Parts {
 		if part.Doc != nil && documents {

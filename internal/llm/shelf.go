@@ -10,6 +10,7 @@ import (
 type Shelf struct {
 	mu        sync.Mutex
 	documents map[string]*Document
+	numbered  int
 }
 
 // Add shelves a document, and gives it the next ref if it has none.
@@ -19,8 +20,9 @@ func (s *Shelf) Add(doc *Document) {
 	if s.documents == nil {
 		s.documents = map[string]*Document{}
 	}
-	for n := len(s.documents) + 1; doc.Ref == ""; n++ {
-		if ref := "r" + strconv.Itoa(n); s.documents[ref] == nil {
+	for doc.Ref == "" {
+		s.numbered++
+		if ref := "r" + strconv.Itoa(s.numbered); s.documents[ref] == nil {
 			doc.Ref = ref
 		}
 	}

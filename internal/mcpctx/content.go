@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/kunna-agent/kunna-agent/internal/jsonx"
 	"github.com/kunna-agent/kunna-agent/internal/llm"
 	"github.com/kunna-agent/kunna-agent/internal/servers"
 	"github.com/kunna-agent/kunna-agent/internal/textfile"
@@ -40,7 +41,7 @@ func ToolResult(tool string, result servers.Result) (parts []llm.Part, isError b
 			}
 		}
 	}
-	if structured.Type != gjson.Null && !repeats(texts, structured) {
+	if parts = gathered(tool, parts); structured.Type != gjson.Null && !repeats(texts, structured) {
 		texts = append(texts, structured.Get("@ugly").Raw)
 	}
 	if len(texts) == 0 && len(parts) == 0 {
@@ -61,22 +62,46 @@ func ToolResult(tool string, result servers.Result) (parts []llm.Part, isError b
 	return append(documents, parts...), isError
 }
 
-// repeats reports whether the text already says what the structured content does: it is JSON, it is
-// the string inside, or it is about as long.
+// repeats reports whether the text already says what the structured content does: it is JSON of
+// about the same size, or holds the first values in it.
 func repeats(texts []string, structured gjson.Result) bool {
-	size := 0
-	for _, text := range texts {
-		if size += len(text); strings.IndexAny(strings.TrimSpace(text), "{[") == 0 && gjson.Valid(text) {
-			return true
+	const sampled = 100
+	isCopy := func(text string) bool {
+		return len(text) > 200 && len(text)*2 > len(structured.Raw) && jsonx.Check(text) == nil
+	}
+	checked := 0
+	var held func(gjson.Result) bool
+	held = func(value gjson.Result) bool {
+		if value.Type != gjson.JSON {
+			checked++
+			return slices.ContainsFunc(texts, func(text string) bool {
+				return strings.Contains(text, value.String()) || strings.Contains(text, value.Raw)
+			})
+		}
+		for _, inner := range value.ForEach {
+			if checked < sampled && !held(inner) {
+				return false
+			}
+		}
+		return true
+	}
+	return slices.ContainsFunc(texts, isCopy) || (len(texts) > 0 && held(structured))
+}
+
+// gathered makes one document of many embedded texts, each under its URI, so that they are ranked together.
+func gathered(tool string, parts []llm.Part) []llm.Part {
+	const many = 8
+	isText := func(part llm.Part) bool { return part.Doc != nil && part.Doc.Image == nil }
+	var sections []string
+	for _, part := range parts {
+		if isText(part) {
+			sections = append(sections, "## "+words.Clip(part.Doc.Name, 200)+llm.Separator+part.Doc.Text)
 		}
 	}
-	fields := structured.Map()
-	for _, only := range fields {
-		if len(fields) == 1 && slices.Contains(texts, only.String()) {
-			return true
-		}
+	if len(sections) <= many {
+		return parts
 	}
-	return size >= len(structured.Raw)
+	return append([]llm.Part{{Doc: &llm.Document{Name: tool, Text: strings.Join(sections, llm.Separator)}}}, slices.DeleteFunc(parts, isText)...)
 }
 
 // contentPart converts one content block. An embedded resource is a document.

@@ -91,9 +91,12 @@ func Mentions(pool *servers.Pool, line string) []string {
 			continue
 		}
 		word := line[at+1:]
-		if end := strings.IndexFunc(word, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("。，、？！；：）」", r) }); end >= 0 {
+		if end := strings.IndexFunc(word, func(r rune) bool {
+			return unicode.IsSpace(r) || strings.ContainsRune("。，、？！；：）」—–", r)
+		}); end >= 0 {
 			word = word[:end]
 		}
+		word, _, _ = strings.Cut(strings.Replace(word, ";@", ",@", 1), ",@")
 		if name := mentioned(pool, word); name != "" && !slices.Contains(found, name) {
 			found = append(found, name)
 		}

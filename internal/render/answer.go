@@ -33,6 +33,14 @@ func (a *answer) add(piece string) {
 	a.write(ready)
 }
 
+// correct replaces a reply that has not been shown with its final text, from which reasoning may have been taken.
+func (a *answer) correct(final string) {
+	if a != nil && !a.out.Terminal && final != "" {
+		a.held.Reset()
+		a.held.WriteString(final)
+	}
+}
+
 func (a *answer) write(text string) {
 	if text == "" {
 		return

@@ -64,6 +64,7 @@ func (p *Printer) Emit(e event.Event) {
 		p.notes.Warnf("%s", e.Text)
 		p.activity.asked = time.Now()
 	case event.Reply:
+		p.answer.correct(e.Text)
 		p.endReply()
 	case event.CallStart:
 		if p.notes.Cursor {

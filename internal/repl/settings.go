@@ -48,9 +48,10 @@ func (s *session) budget(ctx context.Context, rest string) error {
 			return errors.New("give a budget such as 8k or auto, and after it a budget for resources if you want one")
 		}
 		limits[i], s.changed = limit, true
-		s.Conversation.Agent.Recut()
 	}
-	settings.Budget, settings.ResourceBudget = limits[0], limits[1]
+	if rest != "" {
+		s.Conversation.Agent.SetBudgets(limits[0], limits[1])
+	}
 	line := "The budget is " + words.Count(s.Conversation.Agent.EffectiveBudget(ctx), "token")
 	if settings.ResourceBudget > 0 {
 		line += ", at most " + words.Number(settings.ResourceBudget) + " for resources"

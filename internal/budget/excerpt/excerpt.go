@@ -56,12 +56,19 @@ func (e Excerpt) Covers(other Excerpt) bool {
 	return len(other.Key) > 0
 }
 
-// divide picks a passage size that lets several passages fit in limit tokens.
-func (s *Source) divide(limit int) *layout {
-	size := 1800
-	for size > 120 && size > limit*3/2 {
+// Passages are from leastSize to greatestSize bytes at most.
+const leastSize, greatestSize = 120, 1800
+
+// sizeFor is a passage size that lets several passages fit in limit tokens.
+func sizeFor(limit int) int {
+	size := greatestSize
+	for size > leastSize && size > limit*3/2 {
 		size /= 2
 	}
+	return size
+}
+
+func (s *Source) divide(size int) *layout {
 	if s.layout == nil || s.layout.size != size {
 		s.layout, s.ranking = split(s.text, s.name, s.mime, size), nil
 	}
@@ -71,10 +78,20 @@ func (s *Source) divide(limit int) *layout {
 // For returns the passages that best match query, in at most limit tokens. If the query matches
 // nothing it returns an outline and an even spread.
 func (s *Source) For(query []rank.Field, limit int) Excerpt {
-	l := s.divide(limit)
-	ranking := s.rank(query)
+	var (
+		l       *layout
+		ranking *rank.Ranking
+		best    []int
+	)
+	// The best match is divided more finely until it fits.
+	for size := sizeFor(limit); ; size /= 2 {
+		l = s.divide(size)
+		ranking = s.rank(query)
+		if best = ranking.Best(limit/4 + patience); len(best) == 0 || size <= leastSize || newPicker(l, s.counter, limit).take(best[0], limit) {
+			break
+		}
+	}
 	pick := newPicker(l, s.counter, limit)
-	best := ranking.Best(limit/4 + patience)
 	switch {
 	case ranking.Coverage >= weakCoverage:
 		pick.takeAll(best, limit)
@@ -100,9 +117,12 @@ func (s *Source) For(query []rank.Field, limit int) Excerpt {
 
 // From returns the passages from offset on, in at most limit tokens.
 func (s *Source) From(offset, limit int) Excerpt {
-	l := s.divide(limit)
+	l := s.divide(sizeFor(limit))
 	first, _ := slices.BinarySearchFunc(l.passages, offset+1, func(p passage, at int) int { return int(p.end) - at })
 	pick := newPicker(l, s.counter, limit)
+	if pick.header != l.header && offset < len(l.header) {
+		return s.rawPage(offset, limit)
+	}
 	for i := first; i < len(l.passages); i++ {
 		if !pick.take(i, limit) {
 			break
@@ -140,6 +160,7 @@ func (s *Source) rank(query []rank.Field) *rank.Ranking {
 			ranking.Scores[i] += neighbourShare * max(before, after)
 		}
 	}
+	l.liftRecords(ranking.Scores)
 	s.query, s.ranking = query, &ranking
 	return s.ranking
 }

@@ -39,6 +39,9 @@ func TestExcerptsFollowTheStructure(t *testing.T) {
 		{"table.md", "| id | kg |\n|---|---|\n" + repeat(3000, "| c%[1]d | %[1]d |\n"), "c2222", []string{"| id | kg |", "| c2222 | 2222 |"}},
 		{"users.py", repeat(900, "# step\ndef helper%d():\n    return None\n\n") + "def get_user_by_id(id):\n    return rows[id]\n\npass\n", "where is getUserById", []string{"def get_user_by_id(id):\n    return rows[id]"}},
 		{"app.log", repeat(4000, "INFO request %d served\n") + "ERROR disk full\n" + repeat(4000, "INFO idle %d\n"), "any errors?", []string{"ERROR disk full\n"}},
+		{"large.json", "[" + repeat(60, `{"id":"order-7%03[1]d","lines":[`+strings.Repeat("1,2,3,", 400)+`0],"status":"s%[1]d"},`) + "{}]", "order-7033", []string{`"order-7033"`, `"status":"s33"`}},
+		{"wide.csv", "id," + repeat(300, "col%d,") + "\n" + repeat(50, "row%d,"+strings.Repeat("7,", 300)+"\n"), "row33", []string{"id,col0,", "row33,7"}},
+		{"one line.csv", repeat(900, "v%d,"), "v850", []string{"v850,"}},
 		{"one run", strings.Repeat("🐟", 50_000), "what?", []string{"🐟🐟"}},
 	} {
 		got := excerpt.NewSource(c.text, c.name, "", counter).For([]rank.Field{{Text: c.question, Weight: 1}}, 700)

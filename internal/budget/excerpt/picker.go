@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kunna-agent/kunna-agent/internal/budget/tokens"
+	"github.com/kunna-agent/kunna-agent/internal/words"
 )
 
 // positionTokens is about what a passage's position line costs without its label.
@@ -18,13 +19,18 @@ type picker struct {
 	counter *tokens.Counter
 	limit   int
 	used    int
-	outline string
-	chosen  []int // in order of choice
-	taken   map[int]bool
+	// header is the layout's, cut if it would take most of the limit.
+	header, outline string
+	chosen          []int // in order of choice
+	taken           map[int]bool
 }
 
 func newPicker(l *layout, counter *tokens.Counter, limit int) *picker {
-	return &picker{layout: l, counter: counter, limit: limit, used: counter.Count(l.header), taken: map[int]bool{}}
+	header := l.header
+	for header != "" && counter.Count(header) > limit/2 {
+		header = strings.TrimPrefix(words.Clip(header, utf8.RuneCountInString(header)*3/4), "…")
+	}
+	return &picker{layout: l, counter: counter, limit: limit, header: header, used: counter.Count(header), taken: map[int]bool{}}
 }
 
 // adjoins reports whether passage i follows the one before it with no new position line.

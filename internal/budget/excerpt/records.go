@@ -13,7 +13,7 @@ import (
 // that is too large to keep whole. Small neighbours that are not records share a passage.
 func (l *layout) splitJSON(offset int, raw, path string) {
 	container := gjson.Parse(raw)
-	here := l.addSection(section{label: path})
+	here := l.addSection(section{label: path, isRecord: container.IsObject() && strings.HasSuffix(path, "]")})
 	index, groupOpen := int32(-1), false
 	for key, value := range container.ForEach {
 		start, end := offset+value.Index, offset+value.Index+len(value.Raw)
@@ -42,6 +42,21 @@ func (l *layout) splitJSON(offset int, raw, path string) {
 			continue
 		}
 		l.passages, groupOpen = append(l.passages, passage{int32(start), int32(end), here, index}), !isRecord
+	}
+}
+
+// liftRecords ranks the parts of a divided record together, by its best part.
+func (l *layout) liftRecords(scores []float32) {
+	best := map[int32]float32{}
+	for i, p := range l.passages {
+		if l.sections[p.section].isRecord {
+			best[p.section] = max(best[p.section], scores[i])
+		}
+	}
+	for i := 0; i < len(scores) && len(best) > 0; i++ {
+		if top, divided := best[l.passages[i].section]; divided {
+			scores[i] = top + scores[i]/100
+		}
 	}
 }
 
@@ -86,6 +101,8 @@ func fieldCount(line, delimiter string) int {
 	return count
 }
 
+const maxHeader = 64 << 10
+
 // splitTable makes a passage of each row. The header is the first row of several columns, with any title above it.
 func (l *layout) splitTable() {
 	start, at, quotes := 0, 0, 0
@@ -97,13 +114,13 @@ func (l *layout) splitTable() {
 		}
 		quotes = 0
 		switch {
-		case l.header == "" && at <= l.size*recordFactor:
+		case l.header == "" && at <= maxHeader:
 			if !strings.ContainsAny(strings.Trim(line, ",;\t\r\n"), ",;\t|") && at < 200 && at < len(l.text) {
 				continue
 			}
 			l.header = strings.TrimRight(l.text[:at], "\r\n")
 		case at-start > l.size*recordFactor:
-			l.splitRun(start, at, l.size, 0)
+			l.splitRun(start, at, l.size, l.addSection(section{isRecord: true}))
 		default:
 			l.add(start, at, 0)
 		}

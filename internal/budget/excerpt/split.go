@@ -23,6 +23,8 @@ type section struct {
 	title string
 	depth int
 	start int32
+	// isRecord marks the parts of one record that was too large to keep whole.
+	isRecord bool
 }
 
 // A layout is a text divided along its own structure.
@@ -52,6 +54,10 @@ func split(text, name, mime string, size int) *layout {
 	case strings.Contains(mime, "markdown") || extension == ".md" || !isCode(extension, mime):
 		l.splitMarkdown()
 	default:
+		l.splitBlocks(0, len(text), 0)
+	}
+	if len(l.passages) == 0 {
+		l.header, l.isJSON = "", false
 		l.splitBlocks(0, len(text), 0)
 	}
 	return l

@@ -14,6 +14,7 @@ type assembly struct {
 	emit            func(llm.Delta)
 	text, reasoning strings.Builder
 	thought         thinkTags
+	tools           []llm.Tool
 	calls           []*partialCall
 	echo            llm.Echo
 	// echoReasoning means that the reasoning came as reasoning_content, and goes back as that.
@@ -26,8 +27,8 @@ type assembly struct {
 	reason   string
 }
 
-func newAssembly(endpoint string, emit func(llm.Delta)) *assembly {
-	return &assembly{emit: emit, echo: llm.Echo{Endpoint: endpoint}}
+func newAssembly(endpoint string, tools []llm.Tool, emit func(llm.Delta)) *assembly {
+	return &assembly{emit: emit, tools: tools, echo: llm.Echo{Endpoint: endpoint}}
 }
 
 func (a *assembly) addText(piece string) {
@@ -77,8 +78,9 @@ func (a *assembly) result(request llm.Request) (llm.Reply, error) {
 	message := &reply.Message
 	message.Reasoning, reply.Truncated = a.reasoning.String(), a.reason == "length" || a.reason == "max_output_tokens"
 	// Some chat templates open the tag themselves, so only its end arrives.
-	if thought, answer, found := strings.Cut(message.Text(), "\n"+closeTag); found && message.Reasoning == "" && !strings.Contains(thought, openTag) {
-		message.Reasoning, message.Parts[0].Text = thought, strings.TrimSpace(answer)
+	thought, answer, found := strings.Cut(message.Text(), closeTag)
+	if isQuoted := strings.TrimRight(thought, " `\"'") != thought; found && message.Reasoning == "" && !isQuoted && !strings.Contains(thought, openTag) {
+		message.Reasoning, message.Parts[0].Text = strings.TrimSpace(thought), strings.TrimSpace(answer)
 	}
 	if a.echoReasoning {
 		a.keep("reasoning_content", jsonx.Quote(a.reasoning.String()))
@@ -92,6 +94,9 @@ func (a *assembly) result(request llm.Request) (llm.Reply, error) {
 	taken := map[string]bool{"": true}
 	for _, earlier := range request.Messages {
 		taken[earlier.CallID] = true
+	}
+	if n := len(a.calls); n > 0 && reply.Truncated && a.calls[n-1].arguments.Len() == 0 {
+		a.calls[n-1].arguments.WriteString("{") // It was cut short before its arguments, and must not run without them.
 	}
 	for _, partial := range a.calls {
 		call := llm.Call{ID: partial.id, Name: partial.name, Arguments: partial.arguments.String()}

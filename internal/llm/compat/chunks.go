@@ -106,20 +106,23 @@ type partialCall struct {
 	extra           *jsonx.Value
 }
 
-// complete reports whether the arguments so far are a whole JSON object.
-func (p *partialCall) complete() bool {
-	arguments := strings.TrimSpace(p.arguments.String())
-	return strings.HasSuffix(arguments, "}") && gjson.Valid(arguments)
-}
+// complete reports whether the arguments so far are a whole JSON value.
+func (p *partialCall) complete() bool { return jsonx.Check(p.arguments.String()) == nil }
 
-// endsBefore reports whether a piece cannot be more of this call.
-func (p *partialCall) endsBefore(id, name, arguments string) bool {
-	newID := id != "" && id != p.id
-	if p.arguments.Len() == 0 {
-		return name != "" && p.name != "" && newID && (name != p.name || arguments == "" || gjson.Valid(arguments))
-	}
+// endsBefore reports whether a piece cannot be more of this call. Named means that the call has the name of a tool.
+func (p *partialCall) endsBefore(id, name, arguments string, named bool) bool {
+	sofar, newID := strings.TrimSpace(p.arguments.String()), id != "" && id != p.id
 	opens := strings.HasPrefix(strings.TrimSpace(arguments), "{")
-	return (opens || (name != "" && (newID || name != p.name))) && p.complete()
+	switch {
+	case name != "" && name != p.name && p.name != "":
+		return newID || named || sofar != ""
+	case sofar == "":
+		return name != "" && p.name != "" && newID && p.index == "" && (arguments == "" || jsonx.Check(arguments) == nil)
+	case opens && name != "" && newID && !strings.ContainsAny(sofar[len(sofar)-1:], ":,[") && jsonx.Check(arguments) == nil:
+		return true // This call was cut short.
+	}
+	// At one index, a new id with the same name and nothing else is this call's tail.
+	return (opens || (name != "" && newID && (arguments != "" || p.index == ""))) && p.complete()
 }
 
 // addCallPiece adds to the call that a piece belongs to. Indexes and ids are missing, repeated or
@@ -134,8 +137,8 @@ func (a *assembly) addCallPiece(piece gjson.Result) {
 		arguments = "" // The whole call again.
 	case call.arguments.String() == "{}" && strings.HasPrefix(arguments, "{") && name == "":
 		call.arguments.Reset() // A placeholder, then the real arguments.
-	case call.endsBefore(id, name, arguments):
-		call = nil
+	case call.endsBefore(id, name, arguments, slices.ContainsFunc(a.tools, func(tool llm.Tool) bool { return tool.Name == call.name })):
+		name, call = cmp.Or(name, call.name), nil
 	}
 	if call == nil {
 		call = &partialCall{index: index, extra: jsonx.NewObject()}

@@ -127,7 +127,7 @@ func (c *Client) attempt(ctx context.Context, request llm.Request, dialect llm.D
 	watchdog := time.AfterFunc(c.Stall, func() { cancel(stalled) })
 	defer watchdog.Stop()
 
-	reply := newAssembly(c.id(), emit)
+	reply := newAssembly(c.id(), request.Tools, emit)
 	stream, err := c.open(ctx, c.RequestJSON(request, dialect))
 	if err == nil {
 		defer stream.Close()

@@ -22,31 +22,28 @@ func (t *thinkTags) empty() bool { return t.state == beforeText && t.held == "" 
 
 func (t *thinkTags) split(piece string) (reasoning, answer string) {
 	text := t.held + piece
-	t.held = ""
-	if t.state == beforeText {
-		start := strings.TrimLeft(text, " \n")
+	for t.held = ""; t.state != inAnswer; {
+		if t.state == inThought {
+			thought, rest, closed := strings.Cut(text, closeTag)
+			if at := strings.LastIndexByte(thought, '<'); !closed && at >= 0 && strings.HasPrefix(closeTag, thought[at:]) {
+				thought, t.held = thought[:at], thought[at:]
+			}
+			if reasoning += thought; !closed {
+				return reasoning, ""
+			}
+			t.state, text = afterThought, rest
+		}
+		start := strings.TrimLeft(text, " \t\r\n")
+		if t.state == afterThought {
+			text = start
+		}
 		switch {
 		case strings.HasPrefix(start, openTag):
 			t.state, text = inThought, start[len(openTag):]
 		case strings.HasPrefix(openTag, start):
 			t.held = text
-			return "", ""
-		default:
-			t.state = inAnswer
-		}
-	}
-	if t.state == inThought {
-		var closed bool
-		if reasoning, text, closed = strings.Cut(text, closeTag); !closed {
-			if at := strings.LastIndexByte(reasoning, '<'); at >= 0 && strings.HasPrefix(closeTag, reasoning[at:]) {
-				reasoning, t.held = reasoning[:at], reasoning[at:]
-			}
 			return reasoning, ""
-		}
-		t.state = afterThought
-	}
-	if t.state == afterThought {
-		if text = strings.TrimLeft(text, " \n"); text != "" {
+		default:
 			t.state = inAnswer
 		}
 	}

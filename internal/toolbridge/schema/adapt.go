@@ -43,14 +43,24 @@ type adapter struct {
 	dialect llm.Dialect
 	root    *jsonx.Value
 	// open is the schemas being inlined; kept is the definitions that stay references.
-	open    []*jsonx.Value
-	kept    []string
-	inlined int
+	open             []*jsonx.Value
+	kept             []string
+	inlined, maxOpen int
 }
 
 // Adapt returns a schema that the dialect accepts, whatever it is given.
 func Adapt(schema string, dialect llm.Dialect) Adapted {
-	a := &adapter{dialect: dialect}
+	// Definitions that refer to one another multiply when inlined, so those go less deep.
+	const growth, allowance = 4, 4000
+	adapted := adapt(schema, dialect, jsonx.MaxDepth/8)
+	for depth := 4; depth > 0 && len(adapted.JSON) > growth*len(schema)+allowance; depth-- {
+		adapted = adapt(schema, dialect, depth)
+	}
+	return adapted
+}
+
+func adapt(schema string, dialect llm.Dialect, maxOpen int) Adapted {
+	a := &adapter{dialect: dialect, maxOpen: maxOpen}
 	if a.root, _ = jsonx.Parse(schema); !a.root.Is(jsonx.Object) {
 		a.root = jsonx.NewObject()
 		a.notef("", "there is no schema, so it takes no arguments")
@@ -228,7 +238,7 @@ func (a *adapter) opened(node *jsonx.Value, path string) *jsonx.Value {
 	switch a.inlined++; {
 	case target == nil:
 		a.notef(path, "dropped the $ref %s, which leads nowhere", ref)
-	case slices.Contains(a.open, target) || a.inlined > maxInlined || len(a.open) > jsonx.MaxDepth/8:
+	case slices.Contains(a.open, target) || a.inlined > maxInlined || len(a.open) > a.maxOpen:
 		a.notef(path, "cut off the recursive or repeated $ref %s", ref)
 		if kind := target.Get("type"); kind != nil && out.Get("type") == nil {
 			out.Set("type", kind)

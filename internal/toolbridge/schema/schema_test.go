@@ -55,7 +55,7 @@ func TestMultiplyingReferencesStayBounded(t *testing.T) {
 		definitions = append(definitions, fmt.Sprintf(`"D%d":{"properties":{"a":{"$ref":"#/$defs/D%[2]d"},"b":{"$ref":"#/$defs/D%[2]d"}}}`, i, i+1))
 	}
 	adapted := adapt(t, "ollama", `{"$ref":"#/$defs/D0","$defs":{`+strings.Join(definitions, ",")+"}}")
-	if len(adapted.JSON) > 300_000 || strings.Contains(adapted.JSON, "$ref") {
+	if len(adapted.JSON) > 20_000 || strings.Contains(adapted.JSON, "$ref") {
 		t.Errorf("the schema grew to %d bytes", len(adapted.JSON))
 	}
 }
