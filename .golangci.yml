@@ -39,10 +39,7 @@ linters:
         text: 'SA1019: .*SEP-2577'
 issues:
   max-issues-per-linter: 0
-  max-same-      # Sampling, roots and logging are deprecated in the newest revision, and part of all that we speak.
-      - linters: [staticcheck]
-        text: 'SA1019: .*SEP-2577'
-issues: 0
+  max-same-issues: 0
 formatters:
   enable: [gofmt, goimports]
   settings:

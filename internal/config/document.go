@@ -90,6 +90,9 @@ func parseYAML(text string) (*yaml.Node, int, error) {
 		if strings.Contains(text, "\n\t") {
 			cause = fmt.Errorf("%w; YAML is indented with spaces, not tabs", cause)
 		}
+		if strings.Contains(cause.Error(), "expected ',' or") || strings.Contains(cause.Error(), "mapping values") {
+			cause = fmt.Errorf("%w; put text that holds any of ? : , { } in quotes", cause)
+		}
 		return nil, line, cause
 	}
 	if decoder.Decode(&second) == nil && second.Content[0].Tag != "!!null" {

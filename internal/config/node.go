@@ -267,7 +267,7 @@ func ParseCount(text string) (int, error) {
 		digits = strings.ReplaceAll(digits, ",", "")
 	}
 	number, err := strconv.ParseFloat(digits, 64)
-	if number *= factor; err != nil || !(number >= 1 && number <= 1e9) || (factor == 1 && strings.Contains(digits, ".")) {
+	if number *= factor; err != nil || !(number >= 1 && number <= 1e9) || (factor == 1 && strings.Contains(strings.TrimSuffix(digits, ".0"), ".")) {
 		return 0, errors.New("expected a whole number from 1 to a billion, such as 4000 or 8k")
 	}
 	return int(math.Round(number)), nil
