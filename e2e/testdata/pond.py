@@ -1,5 +1,6 @@
 """A Python SDK server that asks back, reports progress and changes. With a port, it serves HTTP."""
 
+import asyncio
 import sys
 from typing import Annotated
 
@@ -39,6 +40,7 @@ async def fill(ctx: Context) -> str:
     global level
     level = 95
     await ctx.report_progress(1, 2, "pumping")
+    await asyncio.sleep(1)  # Long enough for the status line to show it.
     await ctx.notify_resource_updated("pond://level")
     server.add_tool(lambda: "drained", name="drain")
     await ctx.notify_tools_changed()
