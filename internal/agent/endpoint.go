@@ -104,7 +104,7 @@ const NoToolsNotice = "this model does not support tools; the chat goes on with 
 func (a *Agent) overfilled(ctx context.Context, reported int) bool {
 	const slack = 8
 	info := a.Info(ctx)
-	return info.Dialect.Truncates && info.Window > 0 && !info.Assumed && reported >= info.Window-slack
+	return info.Dialect.Truncates && info.Window > 0 && reported >= info.Window-slack && (!info.Assumed || reported <= info.Window)
 }
 
 // observe learns from the endpoint's count of a request.

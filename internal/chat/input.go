@@ -2,10 +2,12 @@ package chat
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/kunna-agent/kunna-agent/internal/llm"
 	"github.com/kunna-agent/kunna-agent/internal/mcpctx"
+	"github.com/kunna-agent/kunna-agent/internal/servers"
 )
 
 // Input is what opens a turn: a prompt, text, or both.
@@ -38,7 +40,7 @@ func (c *Conversation) Compose(ctx context.Context, input Input) ([]llm.Message,
 	attached := slices.Clone(input.Attached)
 	for _, name := range mcpctx.Mentions(c.Pool, input.Text) {
 		attachment, err := mcpctx.ReadResource(c.Context(ctx), c.Pool, name)
-		if _, _, known := c.Pool.Owners(name); err != nil && (known || ctx.Err() != nil) {
+		if _, _, unlisted := c.Pool.Resource(name); err != nil && (!errors.Is(unlisted, servers.ErrNotListed) || ctx.Err() != nil) {
 			return nil, err
 		} else if err != nil {
 			c.Emit.Warnf("@%s stays as text: %v", name, err)

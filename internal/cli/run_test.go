@@ -150,9 +150,9 @@ func TestAttachmentsAndDryRun(t *testing.T) {
 	t.Parallel()
 	w, model := scripted(t)
 	template := w.Write("t.md", "\ufeff---\r\narguments:\r\n  tone: {default: calm}\r\n---\r\nOne?\r\n<!-- assistant -->\r\nYes.\r\n<!-- user -->\r\nBe {{tone}} on {{ topic }}.")
-	w.Pipe("a\tb\n", 0, "run", "-f", w.Write("wide.txt", "\xff\xfeo\x00k\x00"), "-f", w.Write("raw.bin", "\x00\x01"), "-p", template, "-a", "topic={{tone}}, x=y", "See @campus://sensors/B4, not @me.")
+	w.Pipe("a\tb\n", 0, "run", "-f", w.Write("wide.txt", "\xff\xfeo\x00k\x00"), "-f", w.Write("raw.bin", "\x00\x01"), "-p", template, "-a", "topic={{tone}}, x=y", "See @campus://sensors/B4, not @campus://me.")
 	sent := model.Requests()[0]
-	testkit.Contains(t, sent.Said("user"), "a\tb\n", ">\nok\n<", "Binary content", "Be calm on {{tone}}, x=y.", "co2_ppm", "not @me.")
+	testkit.Contains(t, sent.Said("user"), "a\tb\n", ">\nok\n<", "Binary content", "Be calm on {{tone}}, x=y.", "co2_ppm", "not @campus://me.")
 	testkit.Contains(t, sent.Said("assistant"), "Yes.")
 
 	out := w.Run(0, "run", "--dry-run", "--json", "--budget", "4k", "-r", "campus://handbook", "What does a parking permit cost?")
