@@ -34,9 +34,6 @@ linters:
     rules:
       - linters: [errcheck]
         source: 'defer .*\.Close\(\)$'
-      # Sampling, roots and logging are deprecated in the newest revision, and part of all that we speak.
-      - linters: [staticcheck]
-        text: 'SA1019: .*SEP-2577'
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

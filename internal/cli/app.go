@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kunna-agent/kunna-agent/internal/budget/tokens"
@@ -35,6 +36,7 @@ type app struct {
 	// These are made on first use.
 	trace     *trace.Log
 	attendant *form.Attendant
+	attending sync.Once
 
 	// started means that the command line was understood.
 	started, wroteJSON bool
@@ -66,13 +68,13 @@ func (a *app) writeJSON(value any) error {
 
 // attend returns the owner of the terminal. Its printer leaves the model's text out until a command replaces it.
 func (a *app) attend() *form.Attendant {
-	if a.attendant == nil {
+	a.attending.Do(func() {
 		history := filepath.Join(a.store.Dir, "history.jsonl")
 		if a.flags.noSave {
 			history = ""
 		}
 		a.attendant = &form.Attendant{Console: term.New(a.Stdin, a.stderr, a.Env, history), Printer: render.NewPrinter(nil, a.stderr)}
-	}
+	})
 	return a.attendant
 }
 

@@ -151,6 +151,11 @@ func (a *app) askTrust(ctx context.Context, found []config.Server) bool {
 		if server.Dir != "" {
 			line += ", in " + server.Dir
 		}
+		for _, file := range []string{server.OAuth.AssertionFile, server.OAuth.PrivateKeyFile} {
+			if file != "" {
+				line += ", logging in with " + file
+			}
+		}
 		if len(server.Variables) > 0 {
 			line += ", given your " + strings.Join(slices.Sorted(maps.Keys(server.Variables)), " and ")
 		}
