@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -94,6 +95,9 @@ func TestRealLlamaCpp(t *testing.T) {
 		out := w.Run(1, "run", "-m", model, "--no-builtins", "--tool-choice", "search-campus-buildings", "--max-steps", "1", "--max-output", "200", "Find the library")
 		if call := out.JSON("calls.0"); call.Get("status").Str != "ok" {
 			t.Errorf("the call was %s", out.Stdout)
+		}
+		if left, _ := exec.CommandContext(t.Context(), "ps", "-eo", "args").Output(); len(left) == 0 || strings.Contains(string(left), "--model tiny.gguf") {
+			t.Errorf("llama-server outlived the program:\n%s", left)
 		}
 	})
 }

@@ -42,6 +42,8 @@ type Agent struct {
 	Emit  event.Sink
 	// Record, if set, is told of messages as they join the transcript, and whether they open a turn.
 	Record func(opensTurn bool, messages []llm.Message)
+	// AfterCalls, if set, may change the pins between one step and the next.
+	AfterCalls func(context.Context)
 
 	endpoint *endpoint
 	turns    []budget.Turn
@@ -126,6 +128,9 @@ func (a *Agent) loop(ctx context.Context, opening []llm.Message, outcome *Outcom
 		a.Append(false, append([]llm.Message{reply}, results...)...)
 		if ctx.Err() != nil {
 			return ctx.Err()
+		}
+		if a.AfterCalls != nil {
+			a.AfterCalls(ctx)
 		}
 	}
 	return fault.FellShort.Errorf("%w after %d steps; raise --max-steps to let it go on", errStepCap, maxSteps)

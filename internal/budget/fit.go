@@ -65,6 +65,8 @@ type State struct {
 	// tools is the last selection from a catalogue too large to send whole.
 	tools    []string
 	readMore bool
+	// counted means that the conversation has outgrown fitWhole.
+	counted bool
 }
 
 // Rewound returns the state for a transcript that has been cut back to its first turns.
@@ -116,6 +118,7 @@ func (f *Fitter) fitWithin(in Input, prior State, limit int) (*Plan, error) {
 		over := plan.Size() - limit
 		if over <= 0 {
 			f.forgetUnused(l)
+			plan.State.counted = true
 			return plan, nil
 		}
 		margin += over + margin/2 + 4
@@ -124,6 +127,9 @@ func (f *Fitter) fitWithin(in Input, prior State, limit int) (*Plan, error) {
 
 // fitWhole sends everything new uncut if that fits even at a token a byte, and so needs no tokenizer.
 func (f *Fitter) fitWhole(in Input, prior State) *Plan {
+	if prior.counted {
+		return nil
+	}
 	limit := in.Scale.byteLimit(in.Budget)
 	l := f.newLayout(in, prior, limit)
 	fresh, resources := 0, 0

@@ -79,6 +79,7 @@ func New(options Options) *Conversation {
 		Budget: settings.Budget, ResourceBudget: settings.ResourceBudget, MaxSteps: settings.MaxSteps,
 		Options: llm.Options{Temperature: settings.Temperature, Seed: settings.Seed, Reasoning: settings.Reasoning, MaxTokens: settings.MaxOutput},
 	}}
+	c.Agent.AfterCalls = func(ctx context.Context) { c.refreshPins(ctx, false) }
 	c.Use(options.Model)
 	return c
 }
@@ -215,7 +216,8 @@ func (c *Conversation) SetSystem(text string) {
 // prepare applies what has changed since the last turn: lists, pins and instructions.
 func (c *Conversation) prepare(ctx context.Context) error {
 	c.Refresh(ctx)
-	c.refreshPins(ctx)
+	// What was read for the first turn is fresh, even with a ttlMs of 0.
+	c.refreshPins(ctx, len(c.exchanges) > 0)
 	info := c.Agent.Info(ctx)
 	if c.modelName = info.Name; info.NoTools && !c.toldNoTools {
 		c.toldNoTools = true

@@ -92,10 +92,10 @@ func (c *Conversation) Reread() {
 	}
 }
 
-// refreshPins reads again each pin that has changed or lapsed. One that cannot be read stays as it was.
-func (c *Conversation) refreshPins(ctx context.Context) {
+// refreshPins reads again each pin that has changed or, if byAge, lapsed. One that cannot be read stays as it was.
+func (c *Conversation) refreshPins(ctx context.Context, byAge bool) {
 	for i, pin := range c.pins {
-		fresh, due, err := c.reread(ctx, pin)
+		fresh, due, err := c.reread(ctx, pin, byAge)
 		switch {
 		case !due || ctx.Err() != nil:
 		case err != nil:
@@ -107,7 +107,7 @@ func (c *Conversation) refreshPins(ctx context.Context) {
 	}
 }
 
-func (c *Conversation) reread(ctx context.Context, pin mcpctx.Attachment) (fresh mcpctx.Attachment, due bool, err error) {
+func (c *Conversation) reread(ctx context.Context, pin mcpctx.Attachment, byAge bool) (fresh mcpctx.Attachment, due bool, err error) {
 	if pin.Path != "" {
 		// A file that has gone, or was a pipe, stays as it was read.
 		if info, _ := os.Stat(pin.Path); info == nil || !info.Mode().IsRegular() || info.ModTime().Equal(pin.Modified) {
@@ -124,8 +124,7 @@ func (c *Conversation) reread(ctx context.Context, pin mcpctx.Attachment) (fresh
 		return pin, false, nil // Piped input, or a server that is no longer connected.
 	}
 	revision := server.Watch(ctx, pin.URI)
-	// What was read for this very turn is fresh, even with a ttlMs of 0.
-	lapsed := !pin.Expires.IsZero() && len(c.exchanges) > 0 && !time.Now().Before(pin.Expires)
+	lapsed := byAge && !pin.Expires.IsZero() && !time.Now().Before(pin.Expires)
 	if revision == pin.Revision && !lapsed {
 		return pin, false, nil
 	}

@@ -166,6 +166,16 @@ func TestAttachmentsAndDryRun(t *testing.T) {
 	testkit.Contains(t, w.Run(2, "run", "-f", "raw.bin", "hi").Stderr, "limit of 128 MiB")
 }
 
+func TestAPinThatACallChangesIsReadAgainInTheSameTurn(t *testing.T) {
+	t.Parallel()
+	w, model := scripted(t, llmtest.Calls("rewrite", "{}"))
+	pond := newPond()
+	addPondTool(pond, "rewrite", func(context.Context) string { return w.Write("level.txt", "level=7") })
+	w.Run(0, "run", "-s", testkit.Serve(t, pond, true), "-f", w.Write("level.txt", "level=0"), "go")
+	testkit.Contains(t, model.Requests()[1].Raw, "level=7")
+	testkit.Lacks(t, model.Requests()[1].Raw, "level=0")
+}
+
 func TestSecretsReachNoOutputOrFile(t *testing.T) {
 	t.Parallel()
 	const token = "made-up-token-4417"

@@ -54,7 +54,7 @@ type Endpoint struct {
 type Client struct {
 	Endpoint
 	// These are learned from refusals.
-	noStreamOptions, noResponses atomic.Bool
+	noStreamOptions, noResponses, noEncrypted, noSummaries atomic.Bool
 }
 
 // New returns a client for an endpoint.
@@ -114,10 +114,19 @@ func (c *Client) Stream(ctx context.Context, request llm.Request, dialect llm.Di
 
 // learn adapts to a refusal of something that we added unasked, and reports whether it did.
 func (c *Client) learn(failed *failure) bool {
-	if failed.status == http.StatusNotFound && c.usesResponses() && c.ChatFallback && !failed.mentions("model") {
+	switch {
+	case failed.status == http.StatusNotFound && c.usesResponses() && c.ChatFallback && !failed.mentions("model"):
 		return !c.noResponses.Swap(true)
+	case failed.status/100 != 4:
+		return false
+	case failed.mentions("stream_options"):
+		return !c.noStreamOptions.Swap(true)
+	case failed.mentions("encrypted content is not supported", `"param":"include"`, `"param": "include"`):
+		return !c.noEncrypted.Swap(true)
+	case failed.mentions("reasoning.summary", "reasoning summaries"):
+		return !c.noSummaries.Swap(true)
 	}
-	return failed.status/100 == 4 && failed.mentions("stream_options") && !c.noStreamOptions.Swap(true)
+	return false
 }
 
 func (c *Client) attempt(ctx context.Context, request llm.Request, dialect llm.Dialect, emit func(llm.Delta)) (llm.Reply, error) {

@@ -17,13 +17,19 @@ func (c *Client) responsesBody(request llm.Request) []byte {
 	options := request.Options
 	b := c.newBody(options)
 	b.set("store", "false")
-	b.set("include", array([]string{jsonx.Quote(string(openai.ResponseIncludeReasoningEncryptedContent))}))
+	if !c.noEncrypted.Load() {
+		b.set("include", array([]string{jsonx.Quote(string(openai.ResponseIncludeReasoningEncryptedContent))}))
+	}
 	if options.MaxTokens > 0 {
 		const leastAccepted = 16
 		b.set("max_output_tokens", strconv.Itoa(max(options.MaxTokens, leastAccepted)))
 	}
 	if options.Reasoning != "" {
-		b.set("reasoning", object{}.text("effort", options.Reasoning).text("summary", "auto").String())
+		reasoning := object{}.text("effort", options.Reasoning)
+		if !c.noSummaries.Load() {
+			reasoning = reasoning.text("summary", "auto")
+		}
+		b.set("reasoning", reasoning.String())
 	}
 	var items []string
 	for _, message := range request.Messages {

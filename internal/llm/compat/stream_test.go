@@ -210,6 +210,20 @@ data: {"type":"response.completed","response":{"status":"completed","usage":{"in
 
 `
 
+func TestExtrasThatAreRefusedAreLeftOut(t *testing.T) {
+	t.Parallel()
+	client, s := newClient(compat.Responses, respond(400, "Encrypted content is not supported with this model."),
+		respond(400, `{"error":{"param":"reasoning.summary"}}`), respond(200, responsesStream))
+	request := question()
+	request.Options.Reasoning = "low"
+	if _, err := client.Stream(t.Context(), request, llm.Dialect{}, func(llm.Delta) {}); err != nil {
+		t.Fatal(err)
+	}
+	testkit.Contains(t, s.bodies[0], "include", "summary")
+	testkit.Contains(t, s.bodies[2], `"reasoning":{"effort":"low"}`)
+	testkit.Lacks(t, s.bodies[2], "include")
+}
+
 func TestProviderDataGoesBackOnlyToItsEndpoint(t *testing.T) {
 	t.Parallel()
 	chatStream := sse(
