@@ -3,10 +3,13 @@ package secret
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/kunna-agent/kunna-agent/internal/jsonx"
 )
@@ -23,21 +26,8 @@ type Redactor struct {
 	values []string // longest first
 }
 
-// IsName reports whether a variable, header, flag or parameter of this name holds a secret.
-func IsName(name string) bool {
-	name = strings.ToLower(name)
-	has := func(part string) bool { return strings.Contains(name, part) }
-	words := strings.FieldsFunc(name, func(r rune) bool { return r < 'a' || r > 'z' })
-	if len(words) > 1 && slices.Contains([]string{"file", "path", "dir", "url", "uri", "type", "mode", "method"}, words[len(words)-1]) {
-		return false
-	}
-	return slices.ContainsFunc([]string{"token", "secret", "passw", "credential", "authorization", "cookie", "apikey", "bearer"}, has) ||
-		slices.ContainsFunc(words, func(word string) bool {
-			return slices.Contains([]string{"key", "auth", "pat", "pass", "sig", "signature", "jwt"}, word) || strings.HasSuffix(word, "key")
-		})
-}
-
-// Add registers a secret, in the spellings that JSON and URLs give it. "Bearer X" registers X.
+// Add registers a secret, in the spellings that JSON and URLs give it. "Bearer X" registers X. Each line of
+// a longer secret is registered too, since logs are shown by the line.
 func (r *Redactor) Add(value string) {
 	if scheme, token, ok := strings.Cut(strings.TrimSpace(value), " "); ok && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
 		value = token
@@ -45,10 +35,14 @@ func (r *Redactor) Add(value string) {
 	if value = strings.TrimSpace(value); r == nil || len(value) < minLength {
 		return
 	}
-	escape := func(text string) string { quoted := jsonx.Quote(text); return quoted[1 : len(quoted)-1] }
+	if strings.Contains(value, "\n") {
+		for line := range strings.Lines(value) {
+			r.Add(line)
+		}
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, form := range []string{value, escape(value), escape(escape(value)), url.QueryEscape(value)} {
+	for _, form := range spellings(value) {
 		if !slices.Contains(r.values, form) {
 			r.values = append(r.values, form)
 		}
@@ -56,31 +50,31 @@ func (r *Redactor) Add(value string) {
 	slices.SortStableFunc(r.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 }
 
+// spellings returns a value as URLs and the common JSON encoders write it, and each of those inside JSON again.
+func spellings(value string) []string {
+	escape := func(text string) string { quoted := jsonx.Quote(text); return quoted[1 : len(quoted)-1] }
+	plain := escape(value)
+	var ascii strings.Builder
+	for _, unit := range utf16.Encode([]rune(plain)) {
+		if unit < utf8.RuneSelf {
+			ascii.WriteRune(rune(unit))
+		} else {
+			fmt.Fprintf(&ascii, `\u%04x`, unit)
+		}
+	}
+	html := strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`).Replace(plain)
+	forms := []string{value, url.QueryEscape(value), url.PathEscape(value)}
+	for _, form := range []string{plain, ascii.String(), html, strings.ReplaceAll(plain, "/", `\/`)} {
+		forms = append(forms, form, escape(form), escape(escape(form)))
+	}
+	return forms
+}
+
 // AddURL registers the password and the secret parameters of an address.
 func (r *Redactor) AddURL(address string) {
 	for _, value := range InURL(address) {
 		r.Add(value)
 	}
-}
-
-// InURL returns the password and the secret parameters of an address.
-func InURL(address string) []string {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" {
-		return nil
-	}
-	var found []string
-	if password, ok := parsed.User.Password(); ok {
-		found = append(found, password)
-	} else if parsed.User != nil {
-		found = append(found, parsed.User.Username())
-	}
-	for name, values := range parsed.Query() {
-		if IsName(name) {
-			found = append(found, values...)
-		}
-	}
-	return found
 }
 
 // Redact replaces every known secret in text.
@@ -137,7 +131,8 @@ func (r *Redactor) redactStrings(value *jsonx.Value) {
 	for _, item := range value.Items {
 		r.redactStrings(item)
 	}
-	for _, member := range value.Members {
+	for i, member := range value.Members {
+		value.Members[i].Key = r.Redact(member.Key)
 		r.redactStrings(member.Value)
 	}
 }

@@ -106,6 +106,10 @@ func secretsTypedIn(text string) *secret.Redactor {
 		name, value, _ := strings.Cut(word, "=")
 		found.AddURL(word)
 		found.AddURL(value)
+		if strings.HasPrefix(text, "/connect ") {
+			found.Add(secret.InPath(word))
+			found.Add(secret.InPath(value))
+		}
 		if secret.IsName(name) {
 			found.Add(strings.Trim(value, `"'`))
 		}
