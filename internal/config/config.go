@@ -109,23 +109,6 @@ func Load(path string, env Env) (Settings, error) {
 	return settings, r.Err
 }
 
-// ForeignServers reads the servers of any client's file, and nothing else from it.
-func ForeignServers(root Node, env Env) ([]Server, error) {
-	var r Reader
-	inputs := map[string]string{}
-	for _, input := range append(root.Get("inputs").Items(), root.Get("mcp").Get("inputs").Items()...) {
-		if fallback := input.Get("default"); fallback.Exists() {
-			inputs[r.String(input.Get("id"))] = r.String(fallback)
-		}
-	}
-	table := serverTable(root)
-	if !table.Exists() {
-		return nil, root.Errorf(`no servers here; expected a table called "mcpServers", "servers", "mcp" or "mcp_servers"`)
-	}
-	servers := r.servers(table, env, false, inputs)
-	return servers, r.Err
-}
-
 // Version refuses a file whose format is newer than newest. A file without a version is of version 1.
 func (r *Reader) Version(root Node, newest int) {
 	if version := r.Count(root.Get("version")); version > newest {
@@ -142,8 +125,16 @@ func SettingKeys() []string {
 // Settings reads the keys that configs and suites share.
 func (r *Reader) Settings(root Node, env Env) Settings {
 	text := func(key string) string { return r.String(root.Get(key)) }
+	expanded := func(key string) string {
+		x := &expander{env: env, used: map[string]string{}}
+		value := x.expand(text(key))
+		if len(x.missing) > 0 {
+			r.Fail(root.Get(key), "%s %s", key, x.problem())
+		}
+		return value
+	}
 	return Settings{
-		Model: text("model"), BaseURL: text("base_url"), Provider: text("provider"), API: text("api"),
+		Model: expanded("model"), BaseURL: expanded("base_url"), Provider: text("provider"), API: text("api"),
 		Budget:         r.Count(root.Get("budget")),
 		ResourceBudget: r.Count(root.Get("resource_budget")),
 		MaxSteps:       r.Count(root.Get("max_steps")),
@@ -187,7 +178,7 @@ func (r *Reader) Models(table Node, env Env) map[string]Model {
 			model.Vision = new(r.Bool(vision))
 		}
 		if len(x.missing) > 0 {
-			model.Problem = entry.At.Position() + " needs " + strings.Join(x.missing, " and ") + ", which is not set; export it and try again"
+			model.Problem = entry.At.Position() + " " + x.problem()
 		}
 		models[entry.Key] = model
 	}

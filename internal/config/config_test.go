@@ -131,3 +131,35 @@ func TestServerFlags(t *testing.T) {
 		}
 	}
 }
+
+func TestLessCommonShapes(t *testing.T) {
+	t.Parallel()
+	here, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for content, want := range map[string]string{
+		`{"p":{"command":"run","args":["a"]}}`:                                                                         "run [a]",
+		`{"mcpServers":{},"servers":{"p":{"command":"run a"}}}`:                                                        "run [a]",
+		`{"context_servers":{"p":{"command":{"path":"run","args":["a"]}}}}`:                                            "run [a]",
+		`{"mcpServers":{"p":{"command":"./config.go a"}}}`:                                                             "./config.go [a]",
+		`{"mcpServers":{"p":{"command":"/opt/My Tools/run"}}}`:                                                         "/opt/My Tools/run []",
+		`{"mcpServers":{"p":{"command":"${GONE:-${HOME}/run}"}}}`:                                                      "/home/u/run []",
+		`{"mcpServers":{"p":{"command":"run"},"q":{"type":"ws","url":"ws://h/"}}}`:                                     "run []",
+		fmt.Sprintf(`{"projects":{"/other":{"mcpServers":{"p":{}}},%q:{"mcpServers":{"p":{"command":"run"}}}}}`, here): "run []",
+	} {
+		settings, err := load(t, "c.json", content)
+		if err != nil || len(settings.Servers) == 0 || fmt.Sprint(settings.Servers[0].Command, " ", settings.Servers[0].Args) != want {
+			t.Errorf("%s gave %+v, %v", content, settings.Servers, err)
+		}
+	}
+}
+
+func TestTheModelAndItsAddressTakeVariables(t *testing.T) {
+	t.Parallel()
+	if settings, err := load(t, "c.yaml", "model: ${MODE}\nbase_url: ${URL:-http://h/v1}\n"); err != nil || settings.Model+" "+settings.BaseURL != "calm http://h/v1" {
+		t.Errorf("got %+v, %v", settings, err)
+	}
+	_, err := load(t, "c.yaml", "\nbase_url: ${URL}\n")
+	testkit.Contains(t, fmt.Sprint(err), "c.yaml:2: base_url needs URL")
+}

@@ -1,9 +1,7 @@
 package config
 
 import (
-	"errors"
-	"fmt"
-	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,17 +9,6 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/textfile"
 	"github.com/kunna-agent/kunna-agent/internal/words"
 )
-
-// serverTable finds the servers in any client's file.
-func serverTable(root Node) Node {
-	if table := root.Get("mcpServers", "servers", "mcp_servers", "context_servers", "mcp.servers"); table.Exists() {
-		return table
-	}
-	if table := root.Get("mcp").Get("servers"); table.Exists() && !table.Get("command", "url").Exists() {
-		return table
-	}
-	return root.Get("mcp")
-}
 
 // Servers reads a table of named server entries, leaving out those that are switched off.
 // With strict, an unknown key is an error; other clients' files have keys of their own.
@@ -50,9 +37,13 @@ func (r *Reader) servers(table Node, env Env, strict bool, inputs map[string]str
 				"grant", "grant_type", "grantType", "assertion_file", "scopes", "scope", "callback_port", "callbackPort", "redirect_uri", "redirectUri")
 		}
 		x := &expander{env: env, workspace: workspaceOf(table.File), inputs: inputs, used: map[string]string{}}
+		if address := node.Get("url").JSON().Plain(); !strict && (strings.HasPrefix(address, "ws://") || strings.HasPrefix(address, "wss://")) {
+			servers = append(servers, Server{Name: entry.Key, URL: address, Problem: entry.At.Position() + " uses WebSocket, which is not supported; give its HTTP address"})
+			continue
+		}
 		server := r.server(entry, x)
 		if len(x.missing) > 0 {
-			server.Problem = fmt.Sprintf("%s needs %s, which is not set; export it and try again", entry.At.Position(), strings.Join(x.missing, " and "))
+			server.Problem = entry.At.Position() + " " + x.problem()
 		}
 		servers = append(servers, server)
 	}
@@ -92,18 +83,18 @@ func (r *Reader) server(entry Entry, x *expander) Server {
 		}
 		return server
 	}
-	argv := append(r.Strings(node.Get("command")), r.Strings(node.Get("args"))...)
-	if !node.Get("command").Exists() || len(argv) == 0 || argv[0] == "" {
+	if nested := node.Get("command"); nested.IsMap() {
+		node = nested // Zed keeps path, args and env there.
+	}
+	argv := append(r.Strings(node.Get("command", "path")), r.Strings(node.Get("args"))...)
+	if !node.Get("command", "path").Exists() || len(argv) == 0 || argv[0] == "" {
 		if len(x.missing) == 0 {
 			r.Fail(entry.At, "server %q needs a command or a url", entry.Key)
 		}
 		return server
 	}
-	// Some clients take a whole command line as the command. A path with spaces has none after its last slash.
-	if len(argv) == 1 && strings.Contains(argv[0], " ") && !strings.ContainsAny(strings.Fields(argv[0] + " x")[0], `/\`) {
-		if split, err := words.Split(argv[0]); err == nil && len(split) > 0 {
-			argv = split
-		}
+	if len(argv) == 1 {
+		argv = splitCommand(argv[0], x.env)
 	}
 	for i := range argv {
 		argv[i] = x.expand(argv[i])
@@ -123,6 +114,18 @@ func (r *Reader) server(entry Entry, x *expander) Server {
 		}
 	}
 	return server
+}
+
+// splitCommand splits a whole command line, which some clients take as the command. It leaves a path with spaces alone.
+func splitCommand(command string, env Env) []string {
+	split, err := words.Split(command)
+	if err != nil || len(split) < 2 {
+		return []string{command}
+	}
+	if info, err := os.Stat(env.ExpandHome(split[0])); strings.ContainsAny(split[0], `/\`) && (err != nil || info.IsDir()) {
+		return []string{command}
+	}
+	return split
 }
 
 // Resolve returns path as it is if absolute, and under folder otherwise.
@@ -148,55 +151,6 @@ func (r *Reader) transport(node Node) Transport {
 	}
 	r.Fail(named, "a server with a url has the type http or sse, not %q", r.String(named))
 	return ""
-}
-
-func (r *Reader) oauth(node Node, x *expander) OAuth {
-	text := func(keys ...string) string { return x.expand(r.String(node.Get(keys...))) }
-	file := func(keys ...string) string {
-		if path := text(keys...); path != "" {
-			return Resolve(x.workspace, path)
-		}
-		return ""
-	}
-	oauth := OAuth{
-		ClientID:          text("client_id", "clientId"),
-		ClientSecret:      text("client_secret", "clientSecret"),
-		PrivateKeyFile:    file("private_key_file"),
-		ClientMetadataURL: text("client_metadata_url", "clientMetadataUrl"),
-		Issuer:            text("issuer"),
-		Grant:             text("grant", "grant_type", "grantType"),
-		AssertionFile:     file("assertion_file"),
-		Scopes:            strings.Fields(x.expand(strings.Join(r.Strings(node.Get("scopes", "scope")), " "))),
-		CallbackPort:      r.Count(node.Get("callback_port", "callbackPort")),
-		RedirectURL:       text("redirect_uri", "redirectUri"),
-	}
-	if err := oauth.check(); err != nil && len(x.missing) == 0 {
-		r.Fail(node, "oauth: %w", err)
-	}
-	return oauth
-}
-
-func (o OAuth) check() error {
-	const maxPort = 65535
-	switch redirect, err := url.Parse(o.RedirectURL); {
-	case !slices.Contains([]string{"", AuthorizationCode, ClientCredentials, JWTBearer}, o.Grant):
-		return fmt.Errorf("the grant is %s, %s or %s, not %q", AuthorizationCode, ClientCredentials, JWTBearer, o.Grant)
-	case o.ClientID == "" && (o.Grant == ClientCredentials || o.ClientSecret != ""):
-		return errors.New("it needs a client_id")
-	case o.Grant == ClientCredentials && o.ClientSecret == "" && o.PrivateKeyFile == "":
-		return errors.New("the grant client_credentials needs a client_secret or a private_key_file")
-	case o.Grant == JWTBearer && o.AssertionFile == "":
-		return errors.New("the grant jwt_bearer needs an assertion_file")
-	case o.Issuer != "" && checkURL(o.Issuer) != nil:
-		return errors.New("the issuer must be a URL")
-	case o.ClientMetadataURL != "" && !strings.HasPrefix(o.ClientMetadataURL, "https://"):
-		return errors.New("the client_metadata_url must start with https://")
-	case o.CallbackPort > maxPort:
-		return fmt.Errorf("the callback_port is at most %d", maxPort)
-	case o.RedirectURL != "" && (err != nil || redirect.Host == ""):
-		return errors.New("the redirect_uri must be a URL, such as http://localhost:7777/callback")
-	}
-	return nil
 }
 
 // addEnvFile adds the NAME=value lines of a file, where env does not set them.

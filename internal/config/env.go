@@ -75,7 +75,7 @@ func (x *expander) expand(text string) string {
 	var out strings.Builder
 	for text = x.env.ExpandHome(text); text != ""; {
 		value, size := text[:1], 1
-		end := strings.IndexByte(text, '}')
+		end := closingBrace(text)
 		switch {
 		case strings.HasPrefix(text, "${") && end > 0:
 			value, size = x.braced(text[2:end]), end+1
@@ -91,6 +91,30 @@ func (x *expander) expand(text string) string {
 		text = text[size:]
 	}
 	return out.String()
+}
+
+// problem names the variables that were missed.
+func (x *expander) problem() string {
+	return "needs " + strings.Join(x.missing, " and ") + ", which is not set; export it and try again"
+}
+
+// closingBrace returns where the ${…} or {env:…} that starts text ends, or -1. A default may hold another.
+func closingBrace(text string) int {
+	if !strings.HasPrefix(text, "${") && !strings.HasPrefix(text, "{env:") {
+		return -1
+	}
+	const deepest = 8
+	first, depth := strings.IndexByte(text, '}'), 0
+	for at := 1; first > 0 && depth < deepest && at < len(text); at++ {
+		if strings.HasPrefix(text[at:], "${") {
+			depth++
+		} else if text[at] == '}' {
+			if depth--; depth < 0 {
+				return at
+			}
+		}
+	}
+	return first
 }
 
 func isNameRune(r rune) bool {
@@ -123,7 +147,7 @@ func (x *expander) braced(body string) string {
 	}
 	value, ok := x.lookup(name)
 	if hasFallback && value == "" {
-		return fallback
+		return x.expand(fallback)
 	}
 	if !ok && !slices.Contains(x.missing, name) {
 		x.missing = append(x.missing, name)

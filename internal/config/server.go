@@ -46,40 +46,6 @@ type Server struct {
 	Variables map[string]string
 }
 
-// The OAuth grants.
-const (
-	AuthorizationCode = "authorization_code"
-	ClientCredentials = "client_credentials"
-	JWTBearer         = "jwt_bearer"
-)
-
-// OAuth is what a server's authorization needs beyond discovery. All of it is optional.
-type OAuth struct {
-	ClientID, ClientSecret string
-	// PrivateKeyFile holds a key by which the client proves itself, in place of a secret.
-	PrivateKeyFile string
-	// ClientMetadataURL serves as the client's id where the issuer supports that.
-	ClientMetadataURL string
-	// Issuer, if set, is the only one that the server may name.
-	Issuer string
-	// Grant is AuthorizationCode if empty. JWTBearer presents the token in AssertionFile.
-	Grant, AssertionFile string
-	Scopes               []string
-	CallbackPort         int
-	RedirectURL          string
-}
-
-// Unattended reports whether the grant needs no person.
-func (o OAuth) Unattended() bool { return o.Grant == ClientCredentials || o.Grant == JWTBearer }
-
-// Redirect returns where the browser must come back to, or "" if any loopback port will do.
-func (o OAuth) Redirect() string {
-	if o.RedirectURL == "" && o.CallbackPort != 0 {
-		return fmt.Sprintf("http://localhost:%d/callback", o.CallbackPort)
-	}
-	return o.RedirectURL
-}
-
 // HasAuthorization reports whether the entry has an Authorization header, which stands in for OAuth.
 func (s Server) HasAuthorization() bool {
 	for name := range s.Headers {
@@ -103,10 +69,10 @@ func (s Server) Address() string {
 
 // Secrets returns the values in the entry that must not be shown or stored.
 func (s Server) Secrets() []string {
-	found := append(secret.InURL(s.URL), s.OAuth.ClientSecret)
+	found := append(secret.InURL(s.URL), secret.InPath(s.URL), s.OAuth.ClientSecret)
 	for _, values := range []map[string]string{s.Env, s.Headers, s.Variables} {
 		for name, value := range values {
-			if found = append(found, secret.InURL(value)...); secret.IsName(name) {
+			if found = append(found, secret.InURL(value)...); secret.IsName(name) || strings.HasPrefix(value, "Bearer ") {
 				found = append(found, value)
 			}
 		}
