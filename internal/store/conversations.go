@@ -53,12 +53,23 @@ func (s Store) Conversations() ([]Entry, error) {
 	}
 	var entries []Entry
 	for _, file := range files {
-		if info, err := file.Info(); err == nil && info.Size() > 0 && strings.HasSuffix(file.Name(), extension) {
-			entries = append(entries, Entry{strings.TrimSuffix(file.Name(), extension), info.ModTime()})
+		id, named := strings.CutSuffix(file.Name(), extension)
+		if info, err := file.Info(); err == nil && named && !s.tornAtBirth(id, info.Size()) {
+			entries = append(entries, Entry{id, info.ModTime()})
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(b.Updated.Compare(a.Updated), strings.Compare(b.ID, a.ID)) })
 	return entries, err
+}
+
+// tornAtBirth reports whether a crash or a full disk left a file without even its first line.
+func (s Store) tornAtBirth(id string, size int64) bool {
+	const longestHeader = 256
+	if size > longestHeader {
+		return false
+	}
+	data, err := os.ReadFile(s.conversationPath(id))
+	return err == nil && !slices.Contains(data, '\n') && !json.Valid(data)
 }
 
 // resolve takes an ID, a part of one that is unique, or "" for the last conversation.
@@ -101,6 +112,8 @@ func (s Store) Load(id string) (*Saved, error) {
 		}
 		if err == nil {
 			err = saved.apply(line, number == 1)
+		} else if errors.Is(err, io.EOF) {
+			err = cmp.Or(saved.apply(line, true), errors.New("nothing was saved in this conversation"))
 		}
 		if _, atEnd := lines.Peek(1); err != nil && atEnd != nil && number > 1 {
 			return saved, nil

@@ -123,3 +123,16 @@ func TestNewerAndDamagedFilesAreRefusedAndLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileTornInItsFirstLineIsPassedOver(t *testing.T) {
+	t.Parallel()
+	s, path := storeWith(t, version1())
+	world, torn := testkit.New(t), filepath.Join(filepath.Dir(path), "second.jsonl")
+	world.Write(torn, version1()[:12])
+	if saved, err := s.Load(""); err != nil || saved.ID != "first" {
+		t.Errorf("got %v, %v", saved, err)
+	}
+	world.Write(torn, `{"version":99}`)
+	_, err := s.Load("second")
+	testkit.Contains(t, fmt.Sprint(err), "format version 99")
+}
