@@ -3,6 +3,7 @@ package servers_test
 import (
 	"bufio"
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -28,6 +29,7 @@ import (
 func TestMain(m *testing.M) {
 	quirks, isServer := os.LookupEnv("ROGUE")
 	if !isServer {
+		_ = flag.Set("test.parallel", "8") // These tests mostly wait. The command line still wins.
 		os.Exit(m.Run())
 	}
 	(&rogue{quirks: strings.Fields(quirks)}).serve()

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -17,7 +16,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"github.com/kunna-agent/kunna-agent/internal/config"
 	"github.com/kunna-agent/kunna-agent/internal/proc"
 	"github.com/kunna-agent/kunna-agent/internal/trace"
 )
@@ -64,11 +62,7 @@ func (t *tracedWriter) Write(data []byte) (int, error) {
 }
 
 func (s *Server) spawn(ctx context.Context, w *wire) (*pipeConn, error) {
-	command := s.Config.Command
-	if command == config.Program && s.options.Self != "" {
-		command = s.options.Self
-	}
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), command, s.Config.Args...)
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), s.program(), s.Config.Args...)
 	conn := &pipeConn{wire: w, noise: &tracedWriter{Writer: &s.output, wire: w}}
 	cmd.Dir, cmd.Env, cmd.Stderr = s.Config.Dir, childEnv(s.options.Env, s.Config.Env), conn.noise
 	childIn, stdin, err := os.Pipe()
@@ -83,10 +77,7 @@ func (s *Server) spawn(ctx context.Context, w *wire) (*pipeConn, error) {
 	defer childOut.Close()
 	cmd.Stdin, cmd.Stdout = childIn, childOut
 	if conn.child, err = proc.Start(cmd); err != nil {
-		if errors.Is(err, exec.ErrNotFound) {
-			err = fmt.Errorf("the command %q is not on the PATH; install it, or give its full path", command)
-		}
-		return nil, errors.Join(err, stdin.Close(), stdout.Close())
+		return nil, errors.Join(s.explainStart(err), stdin.Close(), stdout.Close())
 	}
 	conn.stdin, conn.stdout, conn.lines = stdin, stdout, bufio.NewReaderSize(stdout, 64<<10)
 	return conn, nil

@@ -62,7 +62,7 @@ func TestAnUnknownRevisionIsNamed(t *testing.T) {
 func TestSlowServersStartSideBySide(t *testing.T) {
 	t.Parallel()
 	gate := filepath.Join(t.TempDir(), "gate")
-	entries := []config.Server{rogueEntry(t, "gate="+gate), rogueEntry(t, "stateless eager stubborn gate="+gate), rogueEntry(t, "broken"), rogueEntry(t, "stateless gate="+gate)}
+	entries := []config.Server{rogueEntry(t, "gate="+gate), rogueEntry(t, "stateless eager gate="+gate), rogueEntry(t, "broken"), rogueEntry(t, "stateless gate="+gate)}
 	entries[3].Name = "late"
 	entries[0].Name, entries[1].Name, entries[2].Env["DB_TOKEN"] = "old", "new", "hunter2-hunter2"
 	pool := newPool(t, servers.Options{Secrets: &secret.Redactor{}, Waiting: func(names []string, _ time.Duration) {
@@ -89,6 +89,18 @@ func TestAStartThatCannotWork(t *testing.T) {
 	started := newPool(t, servers.Options{StartTimeout: 100 * time.Millisecond}).Connect(t.Context(), []config.Server{stuck, {Name: "typo", Command: "no-such-program-here"}})
 	failsWith(t, started[0].Err(), "did not start within 100ms")
 	failsWith(t, started[1].Err(), "not on the PATH")
+	stuck.Dir = filepath.Join(t.TempDir(), "gone")
+	started = newPool(t, servers.Options{}).Connect(t.Context(), []config.Server{stuck, {Name: "typo", Command: "./no-such-program"}})
+	failsWith(t, started[0].Err(), "gone, is not a folder")
+	failsWith(t, started[1].Err(), "does not exist")
+}
+
+func TestACommandIsFoundOnItsOwnPath(t *testing.T) {
+	t.Parallel()
+	entry := rogueEntry(t, "")
+	entry.Env["PATH"], entry.Command = filepath.Split(entry.Command)
+	_, server := start(t, servers.Options{}, entry)
+	equal(t, "tools", toolNames(server), "write")
 }
 
 func TestDeathInACall(t *testing.T) {

@@ -1,7 +1,13 @@
 package servers
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
 	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -34,4 +40,35 @@ func childEnv(ours config.Env, own map[string]string) []string {
 		env = append(env, name+"="+own[name])
 	}
 	return env
+}
+
+// program returns what to run. A bare name is looked for on the entry's own PATH before ours.
+func (s *Server) program() string {
+	command := s.Config.Command
+	if command == config.Program && s.options.Self != "" {
+		return s.options.Self
+	}
+	for _, folder := range filepath.SplitList(s.Config.Env["PATH"]) {
+		if filepath.IsAbs(folder) && filepath.Base(command) == command {
+			if path, err := exec.LookPath(filepath.Join(folder, command)); err == nil {
+				return path
+			}
+		}
+	}
+	return command
+}
+
+// explainStart says why a process could not be started. The system blames a missing folder on the program.
+func (s *Server) explainStart(err error) error {
+	switch info, missing := os.Stat(s.Config.Dir); {
+	case s.Config.Dir != "" && (missing != nil || !info.IsDir()):
+		return fmt.Errorf("its cwd, %s, is not a folder", s.Config.Dir)
+	case errors.Is(err, exec.ErrNotFound):
+		return fmt.Errorf("the command %q is not on the PATH; install it, or give its full path", s.Config.Command)
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("the command %q, or the interpreter on its first line, does not exist; check the path", s.Config.Command)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("the command %q may not be run; make it executable, or put its interpreter before it", s.Config.Command)
+	}
+	return err
 }
