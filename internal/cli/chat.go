@@ -35,6 +35,7 @@ func (a *app) chat(ctx context.Context) error {
 	attendant := a.attend()
 	attendant.Printer = render.NewPrinter(a.stdout, a.stderr)
 	if attendant.Console.Interactive {
+		defer attendant.Console.HoldKeys(a.stdout)()
 		go a.counters.For("").Load()
 	}
 	conversation, err := a.openConversation(ctx, attendant.Printer.Emit, tolerance{noModel: true, noServers: attendant.Console.Interactive})
@@ -58,7 +59,8 @@ func (a *app) chat(ctx context.Context) error {
 			if err != nil {
 				return config.Server{}, err
 			}
-			return a.parseServer(spec, taken, config.MergeServers(l.named.Servers, l.user.Servers))
+			// The headers of --header are for the URLs of --server alone.
+			return a.parseServer(spec, nil, taken, config.MergeServers(l.named.Servers, l.user.Servers))
 		},
 	})
 }

@@ -81,7 +81,8 @@ func (a *app) loginTarget(ctx context.Context, target string) (config.Server, er
 	case at < 0 && isURL:
 		a.flags.servers = append(a.flags.servers, target)
 		a.secrets.AddURL(target)
-		server, err := a.parseServer(target, nil, nil)
+		headers, _ := config.ParseHeaders(a.flags.headers) // readLayers has checked them.
+		server, err := config.ParseServer(target, headers, nil, a.Env)
 		if err == nil && server.URL == "" {
 			err = fault.Usage.Errorf("give a server's name or its URL, not a command")
 		}

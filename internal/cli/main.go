@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -35,7 +36,7 @@ type System struct {
 func Main() int {
 	// Neither may kill the process outright, or its servers would be left running.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	self, _ := os.Executable() // Without it, the program is looked for on the PATH.
 	return Run(ctx, System{os.Args[1:], os.Environ(), os.Stdin, os.Stdout, os.Stderr, self, func(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -56,6 +57,10 @@ func Run(ctx context.Context, system System) int {
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, system.Args...))
 	command, err := root.ExecuteContextC(interruptible)
+	// A reader that has gone away, as head does, is not a failure.
+	if lost := a.stdout.Err(); err == nil && lost != nil && !errors.Is(lost, syscall.EPIPE) {
+		err = fmt.Errorf("the output is incomplete: %w", lost)
+	}
 	if err == nil {
 		return 0
 	}

@@ -72,9 +72,11 @@ func (a *app) runCommand() *cobra.Command {
 	return command
 }
 
+// streams reports whether the turn is shown as it happens.
+func (a *app) streams() bool { return a.stdout.Terminal && !a.flags.json }
+
 func (a *app) run(ctx context.Context, question string) error {
-	streams := a.stdout.Terminal && !a.flags.json
-	if streams {
+	if a.streams() {
 		a.attend().Printer = render.NewPrinter(a.stdout, a.stderr)
 	}
 	report, err := a.turn(ctx, question, a.attend().Printer.Emit, a.flags.json)
@@ -82,7 +84,7 @@ func (a *app) run(ctx context.Context, question string) error {
 		if failed := a.writeJSON(report); err == nil {
 			return failed
 		}
-	} else if err == nil && !streams && report.Answer != "" {
+	} else if err == nil && !a.streams() && report.Answer != "" {
 		a.stdout.Linef(render.Plain, "%s", report.Answer)
 	}
 	return err
@@ -129,6 +131,9 @@ func (a *app) turn(ctx context.Context, question string, emit event.Sink, withLe
 	conversation, input, err := a.prepareTurn(ctx, question, emit, tolerance{})
 	if err != nil {
 		return failedRun(err), err
+	}
+	if a.streams() {
+		defer a.attend().Console.HoldKeys(a.stdout)()
 	}
 	began := time.Now()
 	outcome, err := conversation.Send(ctx, input)

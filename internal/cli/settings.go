@@ -18,11 +18,18 @@ import (
 )
 
 // layers are the sources of settings, strongest first.
-type layers struct{ flags, env, named, user config.Settings }
+type layers struct {
+	flags, env, named, user config.Settings
+	// envURL is OPENAI_BASE_URL. Unlike --base-url, it says nothing of a model with a provider of its own.
+	envURL string
+}
 
 // over returns the settings with a suite's own, if any, in their place between the environment and named configs.
 func (l layers) over(suite config.Settings) config.Settings {
 	settings := l.flags.Over(l.env.Over(suite.Over(l.named.Over(l.user))))
+	if l.envURL != "" && l.flags.BaseURL == "" && settings.BaseURL != "" && (settings.Provider == "" || settings.Provider == "openai") {
+		settings.BaseURL = l.envURL
+	}
 	settings.Servers = config.MergeServers(l.flags.Servers, config.MergeServers(suite.Servers, l.named.Servers))
 	return settings
 }
@@ -44,15 +51,19 @@ func (a *app) readLayers() (l layers, err error) {
 		l.named = next.Over(l.named)
 		l.named.Servers = all
 	}
-	l.env, l.flags = config.FromEnv(a.Env), a.flags.settings
+	l.env, l.envURL, l.flags = config.FromEnv(a.Env), a.Env.Get("OPENAI_BASE_URL"), a.flags.settings
 	if a.flags.yes {
 		l.flags.Allow = append(slices.Clip(l.flags.Allow), "*")
 	}
 	if l.flags.System, err = config.TextOrFile(a.flags.system, ".", a.Env); err != nil {
 		return l, fault.Usage.Errorf("--system: %w", err)
 	}
+	headers, err := config.ParseHeaders(a.flags.headers)
+	if err != nil {
+		return l, err
+	}
 	for _, spec := range a.flags.servers {
-		server, err := a.parseServer(spec, l.flags.Servers, config.MergeServers(l.named.Servers, l.user.Servers))
+		server, err := a.parseServer(spec, headers, l.flags.Servers, config.MergeServers(l.named.Servers, l.user.Servers))
 		if err != nil {
 			return l, err
 		}
@@ -63,11 +74,7 @@ func (a *app) readLayers() (l layers, err error) {
 }
 
 // parseServer reads a --server: the name of a known server, or a new one whose name is not taken.
-func (a *app) parseServer(spec string, taken, known []config.Server) (config.Server, error) {
-	headers, err := config.ParseHeaders(a.flags.headers)
-	if err != nil {
-		return config.Server{}, err
-	}
+func (a *app) parseServer(spec string, headers map[string]string, taken, known []config.Server) (config.Server, error) {
 	if at := slices.IndexFunc(known, func(s config.Server) bool { return s.Name == spec }); at >= 0 {
 		return known[at], nil
 	}

@@ -179,8 +179,7 @@ func TestTerminalKeepsWhatIsTypedDuringAnAnswer(t *testing.T) {
 	t.Parallel()
 	deltas, reply := pacedReply(t)
 	w, model := scripted(t, reply)
-	// The lines are short, since the paste may land just as the answer ends, when the terminal limits a line to 4 KiB.
-	chat, pasted := w.Terminal(), strings.Repeat("a pasted line\n", 200)+"end"
+	chat, pasted := w.Terminal(), strings.Repeat("a pasted line\n", 200)+strings.Repeat("long ", 1000)+"end"
 	chat.Answer("›", "hello")
 	deltas <- contentDelta("half an ")
 	chat.Answer("half an", "mores\x7f \x1b[200~"+pasted+"\x1b[201~")
@@ -193,6 +192,50 @@ func TestTerminalKeepsWhatIsTypedDuringAnAnswer(t *testing.T) {
 	}
 }
 
+func TestTerminalKeepsAPasteDuringACommand(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	w, model := scripted(t)
+	chat, pasted := w.Terminal(soundingServer(t, release)), "one\ntwo\n"+strings.Repeat("long ", 1000)+"end"
+	chat.Answer("›", "/call --add sound pond=north")
+	chat.Expect("lowering")
+	chat.Send("\x1b[200~" + pasted[:3])
+	typed := make(chan error)
+	go func() { // The terminal takes only 4 KiB until the next prompt reads.
+		_, err := chat.PTY.WriteString(pasted[3:] + "\x1b[201~\r")
+		typed <- err
+	}()
+	close(release)
+	if err := <-typed; err != nil {
+		t.Fatal(err)
+	}
+	chat.Expect("done")
+	if said := model.Requests()[0].Said("user"); !strings.HasSuffix(said, pasted) {
+		t.Errorf("the model got %d bytes: %.40q", len(said), said)
+	}
+	testkit.Lacks(t, chat.Raw(), "\x1b[?2004l", "200~")
+}
+
+func TestTerminalPasteInFlightAnswersNoApproval(t *testing.T) {
+	t.Parallel()
+	deltas, reply := pacedReply(t)
+	w, model := scripted(t, reply)
+	chat := w.Terminal()
+	chat.Answer("›", "book")
+	chat.Expect("waiting")
+	chat.Send("\x1b[200~first\r")
+	deltas <- `"tool_calls":[{"index":0,"id":"a","function":{"name":"book-room","arguments":` + jsonx.Quote(`{"room":"B4-101","hour":9}`) + `}}]`
+	close(deltas)
+	chat.Expect("? campus:book-room")
+	chat.Send("y\rlast\x1b[201~")
+	chat.Answer("Run it?", "n")
+	chat.Answer("why", "")
+	chat.ExpectScreen("› first\n")
+	chat.Send("\r")
+	chat.Expect("done", "done")
+	testkit.Contains(t, model.Requests()[2].Said("user"), "first\ny\nlast")
+}
+
 func TestTerminalIsRestored(t *testing.T) {
 	t.Parallel()
 	fresh, other, err := pty.Open()
@@ -202,7 +245,7 @@ func TestTerminalIsRestored(t *testing.T) {
 	defer fresh.Close()
 	defer other.Close()
 	cooked, _ := xterm.GetState(int(fresh.Fd()))
-	for signal, atPrompt := range map[syscall.Signal]bool{syscall.SIGTERM: true, syscall.SIGHUP: false} {
+	for signal, atPrompt := range map[syscall.Signal]bool{syscall.SIGTERM: true, syscall.SIGHUP: false, syscall.SIGQUIT: false} {
 		deltas, reply := pacedReply(t)
 		w, _ := scripted(t, reply)
 		chat := w.Terminal()

@@ -2,17 +2,10 @@ package render
 
 import (
 	"fmt"
-	"io"
 	"iter"
 	"strings"
 
 	"github.com/rivo/uniseg"
-)
-
-// PasteOn has a terminal mark the start and end of each paste, until PasteOff.
-const (
-	PasteOn  = "\x1b[?2004h"
-	PasteOff = "\x1b[?2004l"
 )
 
 // A Frame is the lines at the bottom of a terminal that are still changing. It must fit the height.
@@ -53,7 +46,7 @@ func (o *Output) draw(finished string, frame Frame) {
 		out.WriteString("\r" + move(len(frame.Lines)-1-at.Line, 'A') + move(at.Column, 'C'))
 	}
 	if o.frame, o.frameWidth = frame, width; out.Len() > 0 {
-		_, _ = io.WriteString(o.Writer, out.String()) // As in Raw.
+		o.write(out.String())
 	}
 }
 

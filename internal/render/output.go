@@ -28,6 +28,7 @@ type Output struct {
 	// frame is what Draw left on the screen, when that had frameWidth columns.
 	frame      Frame
 	frameWidth int
+	err        error
 }
 
 // NewOutput works out what a stream can show.
@@ -79,15 +80,27 @@ func (o *Output) Paint(style Style, text string) string {
 }
 
 // Raw writes text that has been painted, or is meant to arrive unchanged, above the frame if there is
-// one. A reader that has gone away is not the program's failure, so write errors are dropped.
+// one. Err reports a failure.
 func (o *Output) Raw(text string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.frame.Lines) == 0 {
-		_, _ = io.WriteString(o.Writer, text)
+		o.write(text)
 	} else if text != "" {
 		o.draw(strings.TrimSuffix(text, "\n")+"\n", o.frame)
 	}
+}
+
+func (o *Output) write(text string) {
+	_, err := io.WriteString(o.Writer, text)
+	o.err = cmp.Or(o.err, err)
+}
+
+// Err returns the first failure to write text.
+func (o *Output) Err() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.err
 }
 
 // Linef writes a line in one style.

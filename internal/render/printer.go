@@ -25,8 +25,6 @@ type Printer struct {
 	// spinning is set while the activity is on the screen, and draws it again.
 	spinning *time.Timer
 	reported map[string]progressLines
-	// releaseKeys is set while typing is kept from breaking into the answer.
-	releaseKeys func()
 }
 
 type progressLines struct {
@@ -50,7 +48,6 @@ func (p *Printer) Emit(e event.Event) {
 	defer p.mu.Unlock()
 	switch e.Type {
 	case event.Request:
-		p.holdKeys(true)
 		p.activity.asked = time.Now()
 	case event.Reasoning:
 		p.addReasoning(e.Text)
@@ -91,30 +88,17 @@ func (p *Printer) EndTurn() {
 	defer p.mu.Unlock()
 	p.activity.calls = nil
 	p.endReply()
-	p.holdKeys(false)
 }
 
 // Suspend gives the terminal to a question for the user, until resume is called.
 func (p *Printer) Suspend() (resume func()) {
 	p.mu.Lock()
 	p.show("", nil)
-	resumeAnswer, held := p.answerAside(), p.releaseKeys != nil
-	p.holdKeys(false)
+	resumeAnswer := p.answerAside()
 	return func() {
 		defer p.mu.Unlock()
-		p.holdKeys(held)
 		resumeAnswer()
 		p.spin()
-	}
-}
-
-// holdKeys acts only if the answer is on the terminal too, since a pager at the end of a pipe has modes of its own.
-func (p *Printer) holdKeys(hold bool) {
-	if hold && p.releaseKeys == nil && p.answer != nil && p.answer.out.Cursor {
-		p.releaseKeys = p.answer.out.holdKeys()
-	} else if !hold && p.releaseKeys != nil {
-		p.releaseKeys()
-		p.releaseKeys = nil
 	}
 }
 

@@ -12,6 +12,3 @@ func enableEscapes(file *os.File) bool {
 	console := windows.Handle(file.Fd())
 	return windows.GetConsoleMode(console, &mode) == nil && windows.SetConsoleMode(console, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
 }
-
-// holdKeys has nothing to do, since a console echoes only while it is being read.
-func (o *Output) holdKeys() (release func()) { return func() {} }

@@ -57,7 +57,7 @@ type session struct {
 
 var errQuit = errors.New("quit")
 
-// Run chats until the input ends. Nothing that is typed, and no failed turn, ends it.
+// Run chats until the input ends or the output fails. Nothing that is typed, and no failed turn, ends it.
 func Run(ctx context.Context, options Options) error {
 	s := &session{Options: options, console: options.Attendant.Console, notes: options.Attendant.Console.Out}
 	s.configuredSystem = s.Conversation.Settings.System
@@ -65,7 +65,7 @@ func Run(ctx context.Context, options Options) error {
 	if s.First.Prompt != "" {
 		s.attempt(ctx, func(ctx context.Context) error { return s.usePrompt(ctx, s.First.Prompt, "", s.First.Args) })
 	}
-	for {
+	for s.Out.Err() == nil {
 		line, err := s.readLine(ctx)
 		switch {
 		case ctx.Err() != nil:
@@ -82,6 +82,7 @@ func Run(ctx context.Context, options Options) error {
 			return nil
 		}
 	}
+	return ctx.Err()
 }
 
 func (s *session) readLine(ctx context.Context) (string, error) {

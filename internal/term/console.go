@@ -46,6 +46,7 @@ type Console struct {
 	in     io.Reader
 	env    config.Env
 	reader lineReader
+	hold   hold
 }
 
 // IsTerminal reports whether a stream is a terminal.
@@ -60,7 +61,7 @@ func New(in io.Reader, out *render.Output, env config.Env, history string) *Cons
 	c := &Console{Out: out, Interactive: IsTerminal(in) && out.Terminal, in: in, env: env}
 	switch file, _ := in.(*os.File); {
 	case c.Interactive && out.Cursor:
-		c.reader = newEditor(file, out, history)
+		c.reader = newEditor(file, out, &c.hold, history)
 	case c.Interactive:
 		c.reader = cooked{file, out}
 	default:

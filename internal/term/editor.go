@@ -21,6 +21,7 @@ const maxEchoed = 8000
 type editor struct {
 	out     *render.Output
 	keys    keyboard
+	hold    *hold
 	history history
 	buffer  *buffer
 	pastes  folds
@@ -28,8 +29,8 @@ type editor struct {
 	early []byte
 }
 
-func newEditor(in *os.File, out *render.Output, historyPath string) *editor {
-	return &editor{out: out, keys: keyboard{file: in}, history: history{file: store.History{Path: historyPath, Secrets: out.Secrets}, out: out}}
+func newEditor(in *os.File, out *render.Output, held *hold, historyPath string) *editor {
+	return &editor{out: out, hold: held, keys: keyboard{file: in}, history: history{file: store.History{Path: historyPath, Secrets: out.Secrets}, out: out}}
 }
 
 // A reading is one prompt, from when it opens until it is answered.
@@ -100,21 +101,20 @@ func (r *reading) takeTerminal() error {
 		return fmt.Errorf("cannot edit lines on this terminal (%w); TERM=dumb does without", err)
 	}
 	r.release = func() {
-		r.out.Raw(render.PasteOff)
+		if !r.hold.active() {
+			r.out.Raw(pasteOff)
+		}
 		restore()
 	}
 	r.keys.typedAhead = true
 	r.keys.ready(0)
 	if r.prompt.Consent {
-		for r.keys.fill(0) {
-			continue
-		}
-		r.early, r.keys.pending = append(r.early, r.keys.pending...), nil
+		r.early = append(r.early, r.keys.drain()...)
 	} else if r.prompt.Message && len(r.early) > 0 {
 		r.keys.pending, r.early, r.keys.typedAhead = append(r.early, r.keys.pending...), nil, true
 	}
 	// A row of spaces wraps only after an unfinished line, which the prompt would otherwise overwrite.
-	r.out.Raw(render.PasteOn + strings.Repeat(" ", r.out.Width()) + "\r\x1b[K")
+	r.out.Raw(pasteOn + strings.Repeat(" ", r.out.Width()) + "\r\x1b[K")
 	r.draw()
 	return nil
 }
@@ -191,7 +191,9 @@ func (r *reading) press(k key) (done bool, err error) {
 		r.out.Raw("\x1b[H\x1b[2J")
 	case readline.CharCtrlZ:
 		r.leaveTerminal()
+		takeBack := r.hold.lend()
 		suspend()
+		takeBack()
 		return false, r.takeTerminal()
 	default:
 		b.edit(k.code)

@@ -38,6 +38,7 @@ func (c *Console) Edit(ctx context.Context, text, extension string) (string, err
 	// Ctrl-C belongs to the editor while it runs.
 	editor := exec.CommandContext(context.WithoutCancel(ctx), argv[0], append(argv[1:], file.Name())...)
 	editor.Env, editor.Stdin, editor.Stdout, editor.Stderr = c.env, c.in, c.Out.Writer, c.Out.Writer
+	defer c.hold.lend()()
 	if err := editor.Run(); err != nil {
 		return "", fmt.Errorf("the editor %s failed (%w); set $EDITOR to another", argv[0], err)
 	}

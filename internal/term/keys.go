@@ -22,7 +22,7 @@ const (
 	// Past this many bytes without a pause, input is not being typed, and is read in chunks.
 	longestBurst = 512
 
-	pasteEnd = "\x1b[201~"
+	pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
 )
 
 // The keys that readline has no code for. Its own are control characters and small negative numbers.
@@ -74,6 +74,18 @@ func (k *keyboard) fill(patience time.Duration) bool {
 
 // ready reports whether there is input, waiting for it no longer than patience.
 func (k *keyboard) ready(patience time.Duration) bool { return len(k.pending) > 0 || k.fill(patience) }
+
+// drain takes all the input so far, and waits for the rest of a paste that has begun.
+func (k *keyboard) drain() []byte {
+	for {
+		for k.fill(0) {
+			continue
+		}
+		if bytes.LastIndex(k.pending, []byte(pasteStart)) <= bytes.LastIndex(k.pending, []byte(pasteEnd)) || !k.fill(pastePatience) {
+			return []byte(k.take(len(k.pending)))
+		}
+	}
+}
 
 func (k *keyboard) take(n int) string {
 	text := string(k.pending[:n])
@@ -139,7 +151,7 @@ func (k *keyboard) escape(ctx context.Context) key {
 		open = k.pending[0] < '@' || sequence+string(k.pending[:1]) == "[[" // The Linux console's F1 is ESC [ [ A.
 		sequence += k.take(1)
 	}
-	if sequence == "[200~" {
+	if sequence == pasteStart[1:] {
 		return key{keyPaste, k.paste(ctx)}
 	}
 	return key{code: escapeCode(sequence)}

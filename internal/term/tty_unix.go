@@ -22,6 +22,24 @@ func makeRaw(file *os.File) (restore func(), err error) {
 	return func() { _ = readline.Restore(fd, state) }, err // It fails only when the terminal is gone.
 }
 
+// makeQuiet is makeRaw, except that Ctrl-C and Ctrl-Z still signal.
+func makeQuiet(file *os.File) (restore func(), err error) {
+	fd := int(file.Fd())
+	before, err := unix.IoctlGetTermios(fd, getTermios)
+	if err != nil {
+		return nil, err
+	}
+	quiet := *before
+	quiet.Lflag &^= unix.ECHO | unix.ICANON
+	return func() { _ = unix.IoctlSetTermios(fd, setTermios, before) }, unix.IoctlSetTermios(fd, setTermios, &quiet) // As in makeRaw.
+}
+
+func inForeground(file *os.File) bool {
+	group, err := unix.IoctlGetInt(int(file.Fd()), unix.TIOCGPGRP)
+	own, _ := unix.Getpgid(0) // A process always has a group.
+	return err == nil && group == own
+}
+
 // readable waits until a read would not block. It uses select, since macOS cannot poll a terminal.
 func readable(file *os.File, patience time.Duration) bool {
 	var set unix.FdSet

@@ -1,6 +1,7 @@
 package term
 
 import (
+	"errors"
 	"os"
 	"time"
 	"unsafe"
@@ -18,6 +19,11 @@ func makeRaw(file *os.File) (restore func(), err error) {
 	state, err := term.MakeRaw(fd)
 	return func() { _ = term.Restore(fd, state) }, err // It fails only when the console is gone.
 }
+
+// makeQuiet has nothing to do, since a console echoes only while it is being read.
+func makeQuiet(*os.File) (restore func(), err error) { return nil, errors.ErrUnsupported }
+
+func inForeground(*os.File) bool { return true }
 
 // inputRecord is an INPUT_RECORD that holds a KEY_EVENT_RECORD.
 type inputRecord struct {

@@ -1,4 +1,4 @@
-package render
+package term
 
 import "golang.org/x/sys/unix"
 

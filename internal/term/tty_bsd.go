@@ -1,6 +1,6 @@
 //go:build !linux && !windows
 
-package render
+package term
 
 import "golang.org/x/sys/unix"
 
