@@ -119,6 +119,48 @@ func TestInspectCheck(t *testing.T) {
 	testkit.Contains(t, warned, "for gemini: simplified the type (grams)", "0 errors, 1 warning")
 }
 
+func TestInspectCheckFindsANameListedTwice(t *testing.T) {
+	t.Parallel()
+	server := newInspected()
+	addEchoTool(server, "feed", "Feed the fish.", `{"type":"object","properties":{}}`)
+	addFixedResource(server, mcp.ResourceContents{URI: "pond://map", Text: "x"})
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if method == "resources/list" { // The same entry on two pages is no mistake of naming.
+				return &mcp.ListResourcesResult{Resources: []*mcp.Resource{{URI: "pond://map", Name: "map"}}, NextCursor: "again"}, nil
+			}
+			result, err := next(ctx, method, request)
+			if list, ok := result.(*mcp.ListToolsResult); ok {
+				list.Tools = slices.Repeat(list.Tools, 3)
+			}
+			return result, err
+		}
+	})
+	report := inspecting(t, server).Run(1, "inspect", "--check", "--json")
+	if got := report.JSON("findings.#.[item,severity,rule]|@ugly").Raw; got != `[["feed","error","collision"]]` {
+		t.Errorf("got %s", report.Stdout)
+	}
+}
+
+func TestAHiddenToolsOwnErrorIsNotCalledUnknown(t *testing.T) {
+	t.Parallel()
+	server := newInspected()
+	for name, text := range map[string]string{"hidden": "the pump is off", "absent": "Unknown tool: absent"} {
+		addFixedTool(server, name, &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}})
+	}
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if method == "tools/list" {
+				return &mcp.ListToolsResult{Tools: []*mcp.Tool{}}, nil
+			}
+			return next(ctx, method, request)
+		}
+	})
+	w := inspecting(t, server)
+	testkit.Lacks(t, w.Run(1, "call", "hidden").Stderr, "unknown tool")
+	testkit.Contains(t, w.Run(1, "call", "absent").Stderr, "unknown tool")
+}
+
 func TestCallTypesAndChecksArguments(t *testing.T) {
 	t.Parallel()
 	server := newInspected()

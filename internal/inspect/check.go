@@ -9,6 +9,7 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/llm"
 	"github.com/kunna-agent/kunna-agent/internal/llm/provider"
 	"github.com/kunna-agent/kunna-agent/internal/render"
+	"github.com/kunna-agent/kunna-agent/internal/servers"
 	"github.com/kunna-agent/kunna-agent/internal/toolbridge"
 	"github.com/kunna-agent/kunna-agent/internal/toolbridge/schema"
 	"github.com/kunna-agent/kunna-agent/internal/words"
@@ -36,7 +37,7 @@ type Finding struct {
 	// Rule is server, name, collision, schema, dialect, description, similar or count.
 	Rule   string `json:"rule"`
 	Server string `json:"server"`
-	// Item is a tool's or a prompt's name, or "" for the server as a whole.
+	// Item is a tool's or a prompt's name, a resource's URI, or "" for the server as a whole.
 	Item    string `json:"item"`
 	Message string `json:"message"`
 	// Providers are those whose dialect it concerns, if not all.
@@ -90,6 +91,7 @@ func (s Survey) Check(providers []provider.Row) Report {
 		checkServer(subject{&report, name, ""}, each)
 		for _, f := range each.tools {
 			tool := subject{&report, name, f.Own.Name}
+			checkDuplicate(tool, each, "tools")
 			checkName(tool, f, namesakes[flattened(f.Own.Name)])
 			checkSchema(tool, f.Own.Schema, providers)
 			if strings.TrimSpace(f.Own.Description) == "" {
@@ -100,7 +102,14 @@ func (s Survey) Check(providers []provider.Row) Report {
 			cost := Cost{name, f.Own.Name, s.toolCost(f)}
 			report.Tools, report.Tokens, report.Costliest = report.Tools+1, report.Tokens+cost.Tokens, append(report.Costliest, cost)
 		}
+		for _, resource := range each.resources {
+			checkDuplicate(subject{&report, name, resource.URI}, each, "resources")
+		}
+		for _, template := range each.templates {
+			checkDuplicate(subject{&report, name, template.URI}, each, "resourceTemplates")
+		}
 		for _, prompt := range each.prompts {
+			checkDuplicate(subject{&report, name, prompt.Name}, each, "prompts")
 			if strings.TrimSpace(prompt.Description) == "" {
 				subject{&report, name, prompt.Name}.add(Warning, "description", "this prompt has no description; say what it is for")
 			}
@@ -133,6 +142,12 @@ func checkServer(server subject, of section) {
 	}
 	if len(of.tools) > mostTools {
 		server.add(Warning, "count", "it has %d tools, and OpenAI takes at most %d in a request; merge some, or split the server", len(of.tools), mostTools)
+	}
+}
+
+func checkDuplicate(item subject, of section, list string) {
+	if slices.Contains(of.server.Catalog().Duplicates, servers.Duplicate{List: list, Name: item.item}) {
+		item.add(Error, "collision", "it is listed more than once among the server's %s, and only the first is used; rename or remove the others", list)
 	}
 }
 

@@ -94,12 +94,14 @@ func (t Tool) Call(ctx context.Context, attendant *form.Attendant, arguments *js
 	result := Result{JSON: raw, name: t.Name + "(" + words.Clip(arguments.String(), 400) + ")"}
 	if err != nil {
 		err = fmt.Errorf("%s:%s failed: %w", t.server.Config.Name, t.Name, err)
+		if t.unlisted != nil {
+			err = fault.FellShort.Wrap(errors.Join(err, t.unlisted))
+		}
 	} else if raw.Get("isError").Bool() {
 		result.Failure = fmt.Errorf("%s:%s reported an error", t.server.Config.Name, t.Name)
-	}
-	for _, failure := range []*error{&err, &result.Failure} {
-		if *failure != nil && t.unlisted != nil {
-			*failure = fault.FellShort.Wrap(errors.Join(*failure, t.unlisted))
+		// Some servers refuse an unknown tool this way, by name. Any other error is that of a hidden tool that ran.
+		if t.unlisted != nil && strings.Contains(raw.Get("content").Raw, t.Name) {
+			result.Failure = fault.FellShort.Wrap(errors.Join(result.Failure, t.unlisted))
 		}
 	}
 	return result, err

@@ -31,8 +31,9 @@ type listing struct {
 	fetch               pager
 	add                 func(entry gjson.Result)
 
-	expires time.Time
-	err     error
+	expires    time.Time
+	duplicates []Duplicate
+	err        error
 }
 
 // refresh connects if need be, and reads exactly the lists that the server advertises, side by side.
@@ -78,6 +79,7 @@ func (s *Server) readCatalog(ctx context.Context) (*Catalog, error) {
 	group.Wait()
 	failed := 0
 	for _, list := range lists {
+		catalog.Duplicates = append(catalog.Duplicates, list.duplicates...)
 		if !list.expires.IsZero() && (catalog.expires.IsZero() || list.expires.Before(catalog.expires)) {
 			catalog.expires = list.expires
 		}
@@ -133,7 +135,7 @@ var errOddList = errors.New("the rest is in use")
 
 // readList pages to the end. A cursor that repeats is the end, and an empty one is a cursor.
 func (s *Server) readList(ctx context.Context, list *listing) error {
-	cursors, names := map[string]bool{}, map[string]bool{}
+	cursors, names, repeated := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	cursor, pageCtx, unnamed := "", ctx, 0
 	for page := 0; ; page++ {
 		raw, err := s.do(pageCtx, true, func(ctx context.Context, l *link) error { return list.fetch(ctx, l.session, cursor) })
@@ -142,13 +144,18 @@ func (s *Server) readList(ctx context.Context, list *listing) error {
 		} else if err != nil {
 			return err
 		}
-		result := gjson.Parse(raw)
+		result, onPage := gjson.Parse(raw), map[string]int{}
 		for _, entry := range result.Get(list.key).Array() {
-			if name := entry.Get(list.id).Str; name == "" {
+			name := entry.Get(list.id).Str
+			// Pages may overlap when a list changes between them, so only a repeat within one counts.
+			switch onPage[name]++; {
+			case name == "":
 				unnamed++
-			} else if !names[name] {
+			case !names[name]:
 				names[name] = true
 				list.add(entry)
+			case onPage[name] == 2 && !repeated[name]:
+				repeated[name], list.duplicates = true, append(list.duplicates, Duplicate{list.key, name})
 			}
 		}
 		if ttl := result.Get("ttlMs").Int(); ttl > 0 && page == 0 {

@@ -46,11 +46,16 @@ type Catalog struct {
 	Templates []Resource
 	// Warnings say which lists are incomplete, and why.
 	Warnings []string
+	// Duplicates are the names that one page of a list holds more than once. The first of each is in use.
+	Duplicates []Duplicate
 
 	expires      time.Time
 	took         time.Duration
 	soundHeaders []string
 }
+
+// A Duplicate is a name or URI in a list, such as "tools".
+type Duplicate struct{ List, Name string }
 
 // A Tool is a tool's descriptor. Its hints have the protocol's defaults applied.
 type Tool struct {
