@@ -72,18 +72,18 @@ func TestSuiteMistakesCostNoRequest(t *testing.T) {
 	for suite, cause := range map[string]string{
 		"version: 2": "s.yaml:1: this file has format version 2",
 		"cases: [{ask: b, resources: 'campus://handbok', expect: {calls: []}}]": `did you mean "campus://handbook"`,
-		"cases: []":                                                                "there are no cases",
-		"cases:\n- {name: a, ask: b}":                                              `s.yaml:2: the case "a" expects nothing`,
-		"variants: {a: {}}\ncases: [{}]":                                           "kunna-agent trial",
-		"cases: [{name: a}, {name: a}]":                                            "also named",
-		"cases_from: rows.csv":                                                     `rows.csv:2: nothing takes the column "contain"`,
-		"cases: [{expect: {calls: []}}]":                                           "nothing is asked",
-		"cases:\n- ask: b\n  expect:\n    calls: [book-rom]":                       `s.yaml:4: unknown tool "book-rom"`,
-		"cases: [{ask: b, stubs: {bok: x}, expect: {calls: []}}]":                  `unknown tool "bok"`,
-		"cases: [{ask: b, expect: {not_called: ['drop-*']}}]":                      `unknown tool "drop-*"`,
-		"cases: [{prompt: campus-report, expect: {calls: []}}]":                    "missing building",
-		"repeat: 2m\ncases: [{ask: b, expect: {calls: []}}]":                       "more than 1,000,000 runs",
-		"cases: [{ask: b, args: {building: B1}, expect: {answer: {contains: x}}}]": `nothing takes the argument "building"`,
+		"cases: []":                                                                         "there are no cases",
+		"cases:\n- {name: a, ask: b}":                                                       `s.yaml:2: the case "a" expects nothing`,
+		"variants: {a: {}}\ncases: [{}]":                                                    "kunna-agent trial",
+		"cases: [{name: a}, {name: a}]":                                                     "also named",
+		"cases_from: rows.csv":                                                              `rows.csv:2: nothing takes the column "contain"`,
+		"cases: [{expect: {calls: []}}]":                                                    "nothing is asked",
+		"cases:\n- ask: b\n  expect:\n    calls: [book-rom]":                                `s.yaml:4: unknown tool "book-rom"`,
+		"cases: [{ask: b, stubs: {bok: x}, expect: {calls: []}}]":                           `unknown tool "bok"`,
+		"cases: [{ask: b, expect: {not_called: ['drop-*']}}]":                               `unknown tool "drop-*"`,
+		"cases: [{prompt: campus-report, expect: {calls: []}}]":                             "missing building",
+		"repeat: 2m\ncases: [{ask: b, expect: {calls: []}}]":                                "more than 1,000,000 runs",
+		"cases: [{prompt: campus-report, args: {building: B1, x: y}, expect: {calls: []}}]": `nothing takes the argument "x"`,
 	} {
 		testkit.Contains(t, w.Run(2, "test", w.Write("s.yaml", suite)).Stderr, cause)
 	}
@@ -91,8 +91,51 @@ func TestSuiteMistakesCostNoRequest(t *testing.T) {
 	for flag, cause := range map[string]string{"--shard=2/2": "gets none", "--shard=0/2": "I from 1", "--run=x": "matches no case", "--replay=no": "no folder", "--html=s.yaml": "cannot take the place"} {
 		testkit.Contains(t, w.Run(2, "test", "s.yaml", flag).Stderr, cause)
 	}
+	testkit.Contains(t, w.Run(2, "test", "s.yaml", "--junit=out", "--html=./out").Stderr, "a file of its own")
 	if len(model.Requests()) > 0 {
 		t.Error("the model was asked")
+	}
+}
+
+func TestSuiteArgumentsFillQuestionsHoweverTheyAreSpelt(t *testing.T) {
+	w, model := suiteWorld(t, `
+args: {pond_name: south}
+cases_from: rows.csv
+cases: [{ask: Spare, args: {building: B1}, expect: {calls: []}}]
+`, llmtest.Text("ok"))
+	w.Write("rows.csv", "ask,contains,Pond Name,note\n"+
+		"{{pond_name}}/{{ POND NAME }}/{{note}}/{{other}},ok,north,{{pond_name}}\n{{pond_name}}/{{note}}.,ok,,\n")
+	testkit.Contains(t, w.Run(0, "test", "s.yaml").Stderr, `s.yaml:4: the argument "building" is passed over`)
+	for i, want := range []string{"Spare", "north/north/{{pond_name}}/{{other}}", "south/."} {
+		if got := strings.TrimSpace(model.Requests()[i].Said("user")); got != want {
+			t.Errorf("asked %q, want %q", got, want)
+		}
+	}
+}
+
+func TestSuiteNamesTheStepLimitThatTheCaseSet(t *testing.T) {
+	w, _ := suiteWorld(t, "max_steps: 4\ncases: [{ask: b, expect: {max_steps: 2}}]", llmtest.Calls("search-campus-buildings", `{"query":"x"}`))
+	testkit.Contains(t, w.Run(1, "test", "s.yaml").Stdout, "an answer within 2 steps")
+}
+
+func TestSaveTestNamesAPinThatItCannotKeep(t *testing.T) {
+	w, _ := suiteWorld(t, "", llmtest.Text("ok"))
+	out := w.Pipe("/call search-campus-buildings query=library --add\nhi\n/save-test new.yaml\n", 0, "chat")
+	testkit.Contains(t, out.Stderr, "the case does not attach it")
+}
+
+func TestSuitesOfOneNameKeepTheirOwnRecordings(t *testing.T) {
+	w, _ := suiteWorld(t, "cases: [{name: c, ask: one, expect: {calls: []}}]", llmtest.Text("ok"))
+	w.Write("b/s.yaml", "cases: [{name: c, ask: two, expect: {calls: []}}]")
+	for _, shard := range []string{"1/2", "2/2"} {
+		w.Run(0, "test", "s.yaml", "b/s.yaml", "--record", "tape", "--shard", shard)
+	}
+	w.Run(0, "test", "b/s.yaml", "s.yaml", "--replay", "tape")
+	w.Run(0, "test", "./b/s.yaml", "--replay", "tape")
+	// Without its extension, this name would be the folder above the recordings.
+	w.Run(0, "test", w.Write("...yaml", w.Read("s.yaml")), "--record", "tape/inner")
+	if kept, _ := filepath.Glob(filepath.Join(w.Dir, "tape/inner/*/c.1.json")); len(kept) != 1 {
+		t.Errorf("the folder of recordings holds %q", kept)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -56,6 +57,15 @@ func (a *app) runSuites(ctx context.Context, paths []string, f suiteFlags) error
 	if err != nil {
 		return err
 	}
+	// These are counted before the selection, so that every shard finds the same recordings.
+	namesakes := map[string]int{}
+	for _, s := range suites {
+		namesakes[strings.ToLower(s.Name())]++
+	}
+	if err := f.selection.Apply(suites); err != nil {
+		return err
+	}
+	suites = slices.DeleteFunc(suites, func(s *suite.Suite) bool { return len(s.Cases) == 0 })
 	if err := f.checkPaths(paths); err != nil {
 		return fault.Usage.Wrap(err)
 	}
@@ -65,7 +75,7 @@ func (a *app) runSuites(ctx context.Context, paths []string, f suiteFlags) error
 	}
 	runners, planned := make([]*suite.Runner, len(suites)), 0
 	for i, s := range suites {
-		if runners[i], err = a.prepareSuite(ctx, s, l, f); err != nil {
+		if runners[i], err = a.prepareSuite(ctx, s, l, f, namesakes[strings.ToLower(s.Name())] > 1); err != nil {
 			return err
 		}
 		planned += runners[i].Planned()
@@ -95,22 +105,21 @@ func (a *app) loadSuites(paths []string, f suiteFlags) ([]*suite.Suite, error) {
 		if err != nil {
 			return nil, err
 		}
-		if at := slices.IndexFunc(suites, func(other *suite.Suite) bool { return other.Name() == s.Name() }); at >= 0 && f.record+f.replay != "" {
-			return nil, fault.Usage.Errorf("%s and %s would share their recordings; rename one, or give each a folder in a command of its own", suites[at].Path, s.Path)
-		}
 		if s.JudgeModel = cmp.Or(f.judge, s.JudgeModel); a.flags.settings.Model != "" && len(s.Models) > 0 {
 			s.Models = []string{a.flags.settings.Model}
 		}
 		suites = append(suites, s)
 	}
-	err := f.selection.Apply(suites)
-	return slices.DeleteFunc(suites, func(s *suite.Suite) bool { return len(s.Cases) == 0 }), err
+	return suites, nil
 }
 
 // checkPaths refuses now what would otherwise fail only after every run had been paid for.
 func (f suiteFlags) checkPaths(suites []string) error {
 	if f.record != "" && f.replay != "" {
 		return errors.New("--record asks the model and --replay does not; keep one")
+	}
+	if f.junit != "" && filepath.Clean(f.junit) == filepath.Clean(f.html) {
+		return fmt.Errorf("--junit and --html both name %s; give each a file of its own", f.junit)
 	}
 	if info, err := os.Stat(f.replay); f.replay != "" && (err != nil || !info.IsDir()) {
 		return fmt.Errorf("--replay: there is no folder of recordings %s; make it with --record", f.replay)
@@ -139,7 +148,7 @@ func (f suiteFlags) checkPaths(suites []string) error {
 	return nil
 }
 
-func (a *app) prepareSuite(ctx context.Context, s *suite.Suite, l layers, f suiteFlags) (*suite.Runner, error) {
+func (a *app) prepareSuite(ctx context.Context, s *suite.Suite, l layers, f suiteFlags, hasNamesake bool) (*suite.Runner, error) {
 	settings := l.over(s.Settings)
 	if len(settings.Servers) == 0 {
 		settings.Servers = []config.Server{config.Demo()}
@@ -155,7 +164,7 @@ func (a *app) prepareSuite(ctx context.Context, s *suite.Suite, l layers, f suit
 			return a.openModel(ctx, settings)
 		},
 		Warn: func(text string) { a.stderr.Warnf("%s", text) },
-		Jobs: f.jobs, PerMinute: f.perMinute, Record: f.record, Replay: f.replay, Transcripts: f.html != "",
+		Jobs: f.jobs, PerMinute: f.perMinute, Record: f.record, Replay: f.replay, HasNamesake: hasNamesake, Transcripts: f.html != "",
 	})
 	a.onExit(runner.Close)
 	return runner, err

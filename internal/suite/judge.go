@@ -61,10 +61,12 @@ func readVerdict(reply string) (Verdict, bool) {
 		}
 	}
 	const marks = " \t\n*:.-"
-	for _, word := range []string{"PASS", "FAIL"} {
-		if rest, found := strings.CutPrefix(strings.TrimLeft(reply, marks), word); found && (rest == "" || strings.Contains(marks, rest[:1])) {
-			return Verdict{Pass: word == "PASS", Reason: strings.TrimLeft(rest, marks)}, true
-		}
+	text := strings.TrimLeft(reply, marks)
+	word, rest := text[:min(len(text), len("pass"))], text[min(len(text), len("pass")):]
+	// In small letters it may be the start of a sentence, unless it stands apart.
+	apart := rest == "" || (strings.Contains(marks, rest[:1]) && (rest[0] != ' ' || word == strings.ToUpper(word)))
+	if pass := strings.EqualFold(word, "pass"); apart && (pass || strings.EqualFold(word, "fail")) {
+		return Verdict{Pass: pass, Reason: strings.TrimLeft(rest, marks)}, true
 	}
 	return Verdict{}, false
 }

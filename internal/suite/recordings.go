@@ -20,11 +20,6 @@ const (
 	judgeTrack = "judge"
 )
 
-// Name is the suite's file name without its extension. It names its folder of recordings.
-func (s *Suite) Name() string {
-	return strings.TrimSuffix(filepath.Base(s.Path), filepath.Ext(s.Path))
-}
-
 // fileName makes a name safe on every file system. Where that loses anything, a digest keeps it unique.
 func fileName(name string) string {
 	const longest = 60
@@ -37,6 +32,23 @@ func fileName(name string) string {
 	return fmt.Sprintf("%s_%x", safe[:min(len(safe), longest)], digest[:4])
 }
 
+// recordingFolder is named after the suite's file or, where that name would not tell it from another's,
+// after its path from the recordings. A suite that has a folder of the second kind keeps to it.
+func recordingFolder(s *Suite, o Options) string {
+	root := cmp.Or(o.Replay, o.Record)
+	from, _ := filepath.Abs(root) // Rel fails if these did.
+	to, _ := filepath.Abs(s.Path)
+	path, err := filepath.Rel(from, to)
+	if err != nil {
+		path = s.Path
+	}
+	byPath := filepath.Join(root, fileName(filepath.ToSlash(path)))
+	if _, err := os.Stat(byPath); err == nil || (o.HasNamesake && o.Record != "") || strings.Trim(s.Name(), ".") == "" {
+		return byPath
+	}
+	return filepath.Join(root, s.Name())
+}
+
 // recordingPath is SUITE/CASE[.VARIANT][.MODEL].REPEAT.json. The model is named only where a trial
 // lists several, so that a replay needs none.
 func (r *Runner) recordingPath(t task) string {
@@ -47,7 +59,7 @@ func (r *Runner) recordingPath(t task) string {
 	if len(r.suite.Models) > 0 {
 		parts = append(parts, fileName(r.suite.Models[t.model]))
 	}
-	return filepath.Join(cmp.Or(r.Replay, r.Record), r.suite.Name(), strings.Join(append(parts, strconv.Itoa(t.repeat+1), "json"), "."))
+	return filepath.Join(r.recordings, strings.Join(append(parts, strconv.Itoa(t.repeat+1), "json"), "."))
 }
 
 // A cast is the models of one run: live and being recorded, or played back.
@@ -82,30 +94,4 @@ func (r *Runner) save(t task, recording *tape.Recording) error {
 		return fmt.Errorf("cannot write the recording: %w", err)
 	}
 	return nil
-}
-
-// WriteFile replaces a project's file whole or not at all. It keeps its mode, and any link to it.
-func WriteFile(path string, data []byte) error {
-	mode := os.FileMode(0o644)
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		mode = info.Mode().Perm()
-	} else if err == nil {
-		return os.WriteFile(path, data, mode) // A pipe or a device is written to, not replaced.
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".writing-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err = cmp.Or(err, file.Chmod(mode), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

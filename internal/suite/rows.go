@@ -21,10 +21,6 @@ const (
 
 func columns() []string { return []string{"name", "ask", "tool", "contains"} }
 
-func errorAt(at, format string, args ...any) error {
-	return fault.Usage.Errorf("%s: %w", at, fmt.Errorf(format, args...))
-}
-
 // A row is a line of a table with something in it, without the empty cells at its end.
 type row struct {
 	line  int
@@ -59,8 +55,9 @@ func splitRows(text string, delimiter rune, limit int) ([]row, error) {
 // bareQuote stands in for a quote inside an unquoted cell. Text files hold no NUL.
 const bareQuote = "\x00"
 
-// hideBareQuotes hides the quotes that people type inside cells. The reader's own lenience would also
-// let a quote that is never closed swallow the rows after it.
+// hideBareQuotes hides the quotes that people type inside cells, and drops the spaces after a quoted
+// cell. The reader's own lenience would also let a quote that is never closed swallow the rows
+// after it.
 func hideBareQuotes(text string, delimiter rune) string {
 	var out strings.Builder
 	atStart, quoted, inside := true, false, false
@@ -72,6 +69,8 @@ func hideBareQuotes(text string, delimiter rune) string {
 			out.WriteString(bareQuote)
 			continue
 		case inside:
+		case quoted && r == ' ':
+			continue
 		case r == delimiter || r == '\n':
 			atStart, quoted = true, false
 		default:
@@ -153,9 +152,13 @@ func readRows(path string, defaults Case) ([]*Case, error) {
 			return nil, errorAt(c.At, "this row has %d cells and the header has %d; put a cell that holds %q in double quotes", len(r.cells), len(header), delimiter)
 		}
 		c.Turns = []Turn{{At: c.At, Args: map[string]string{}}}
-		for i, cell := range r.cells {
-			if cell != "" && header[i] != "" {
-				c.setColumn(header[i], cell)
+		for i, column := range header {
+			switch {
+			case column == "":
+			case i < len(r.cells) && r.cells[i] != "":
+				c.setColumn(column, r.cells[i])
+			default:
+				c.Turns[0].blank = append(c.Turns[0].blank, column)
 			}
 		}
 		cases = append(cases, &c)

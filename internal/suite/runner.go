@@ -39,6 +39,8 @@ type Options struct {
 	Jobs, PerMinute int
 	// Record and Replay are folders of recordings. At most one is set.
 	Record, Replay string
+	// HasNamesake means that another suite of this command has the same Name.
+	HasNamesake bool
 	// Transcripts keeps each run's conversation, and not only its verdict.
 	Transcripts bool
 }
@@ -50,6 +52,8 @@ type Runner struct {
 	variants []Variant
 	pool     *servers.Pool
 	deck     *tape.Deck
+	// recordings is the folder of this suite's recordings.
+	recordings string
 	// inputs holds each case's turns under each variant.
 	inputs [][][]chat.Input
 	// models stand behind the suite's models in turn. In a replay there are none.
@@ -65,7 +69,7 @@ type Runner struct {
 // Prepare starts a suite's servers, checks its names against them, and opens its models. An outage
 // is not an error here, but of each run. The caller closes the runner, whatever happens.
 func Prepare(ctx context.Context, s *Suite, options Options) (*Runner, error) {
-	r := &Runner{Options: options, suite: s, variants: s.Variants, pool: servers.NewPool(options.Pool)}
+	r := &Runner{Options: options, suite: s, variants: s.Variants, pool: servers.NewPool(options.Pool), recordings: recordingFolder(s, options)}
 	r.deck = &tape.Deck{Secrets: options.Secrets, Wording: prompts.Wording(), Ignore: s.Ignore}
 	if r.Jobs = min(cmp.Or(r.Jobs, s.Jobs, 1), MaxJobs); len(r.variants) == 0 {
 		r.variants = []Variant{{Name: "default"}}

@@ -44,6 +44,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"semicolons":   "sep=;\nNAME; Ask ;pond;Contains;\na;Deep, or 5\"?;north;3;\n;;;;\nb;Où?;;4;\n",
 		"tabs":         "name\task\tpond\tcontains\na\tDeep, or 5\"?\tnorth\t3\n\nb\tOù?\t\t4",
+		"spaced":       "name , ask , pond , contains\na , \"Deep, or 5\"\"?\" , \"north\"  , 3\nb , Où? , , \"4\" \n",
 		"a title":      "Ponds, spring\nName,,,\n,,,\n" + clean,
 	} {
 		if got, err := rowsOf(t, content); got != want || err != nil {
@@ -152,8 +153,11 @@ func TestVerdicts(t *testing.T) {
 	for reply, want := range map[string]string{
 		"```json\n{\"reason\": \"a {b}\", \"pass\": true}\n```":         "{ true a {b}} true",
 		`It wrote {"pass": true}. {"pass": false, "reason": "a trick"}`: "{ false a trick} true",
-		"**FAIL**: no figure": "{ false no figure} true",
-		"PASSABLE, perhaps":   "{ false } false",
+		"**FAIL**: no figure":      "{ false no figure} true",
+		"Pass: it is deep":         "{ true it is deep} true",
+		"fail":                     "{ false } true",
+		"Pass rates are not given": "{ false } false",
+		"PASSABLE, perhaps":        "{ false } false",
 	} {
 		if got := strings.TrimSpace(fmt.Sprintln(readVerdict(reply))); got != want {
 			t.Errorf("%q: got %s", reply, got)

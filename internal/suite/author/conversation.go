@@ -127,11 +127,14 @@ func (t *Target) caseOf(ctx context.Context, c *chat.Conversation, name string, 
 	}
 	var resources, files []string
 	for _, pin := range c.Pins() {
-		if owners, _, _ := c.Pool.Owners(pin.URI); pin.Path != "" {
+		switch owners, _, _ := c.Pool.Owners(pin.URI); {
+		case pin.Path != "":
 			files = append(files, t.relative(pin.Path))
-		} else if len(owners) > 1 && pin.Server != "" {
+		case pin.Server == "":
+			c.Emit.Warnf("%s is neither a file nor a server's resource, so the case does not attach it", pin.URI)
+		case len(owners) > 1:
 			resources = append(resources, pin.Server+":"+pin.URI)
-		} else if pin.Server != "" {
+		default:
 			resources = append(resources, pin.URI)
 		}
 	}
