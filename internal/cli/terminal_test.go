@@ -272,6 +272,34 @@ func TestTerminalIsRestored(t *testing.T) {
 	}
 }
 
+func TestTerminalIsHeldAgainAfterAShellResetsIt(t *testing.T) {
+	t.Parallel()
+	first, slow := pacedReply(t)
+	_, stuck := pacedReply(t)
+	w, _ := scripted(t, slow, stuck)
+	chat := w.Terminal()
+	chat.Answer("›", "hello")
+	chat.Expect("waiting")
+	held, _ := xterm.GetState(int(chat.PTY.Fd()))
+	fresh, other, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer fresh.Close()
+	defer other.Close()
+	cooked, _ := xterm.GetState(int(fresh.Fd()))
+	if err := xterm.Restore(int(chat.PTY.Fd()), cooked); err != nil {
+		t.Fatal(err)
+	}
+	first <- contentDelta("hi")
+	close(first)
+	chat.Answer("% ›", "again")
+	chat.Expect("waiting")
+	if now, _ := xterm.GetState(int(chat.PTY.Fd())); !reflect.DeepEqual(now, held) {
+		t.Errorf("the terminal is %v, want %v", now, held)
+	}
+}
+
 func TestTerminalCompletion(t *testing.T) {
 	t.Parallel()
 	w, _ := scripted(t)

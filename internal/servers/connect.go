@@ -247,6 +247,8 @@ func (s *Server) explain(l *link, err error) error {
 		err = fmt.Errorf("%s refused the credentials (HTTP %d); check its Authorization header", s.Config.URL, status)
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		err = fmt.Errorf("%s is not an MCP endpoint (HTTP %d); the path is often /mcp or /sse", s.Config.URL, status)
+	case l.http != nil && l.http.webPage.Load():
+		err = fmt.Errorf("%s is a web page, not an MCP endpoint; the path is often /mcp or /sse, and a proxy may want a login", s.Config.URL)
 	case l.http != nil:
 		err = fmt.Errorf("%s: %w", s.Config.URL, err)
 	}

@@ -155,3 +155,25 @@ func TestADroppedListenStreamIsReopened(t *testing.T) {
 		return listens.Load() == 2 && strings.Contains(toolNames(server), "new-n")
 	})
 }
+
+func TestAnAnswerIsReadWhateverItsWrapping(t *testing.T) {
+	t.Parallel()
+	for kind, format := range map[string]string{"text/event-stream": "\ufeffdata: %s\r\n\r\n", "application/json": "\ufeff%s", "text/plain": "%s"} {
+		_, server := intercepted(t, func(w http.ResponseWriter, _ *http.Request, message gjson.Result) bool {
+			if message.Get("method").Str != "tools/call" {
+				return false
+			}
+			w.Header().Set("Content-Type", kind)
+			fmt.Fprintf(w, format, `{"jsonrpc":"2.0","id":`+message.Get("id").Raw+`,"result":{"depth":3}}`)
+			return true
+		})
+		equal(t, kind, call(t.Context(), t, server, "work", `{}`), `{"depth":3}`)
+	}
+}
+
+func TestAWebPageIsCalledOne(t *testing.T) {
+	t.Parallel()
+	web := serveHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Welcome</html>") }))
+	server := newPool(t, servers.Options{}).Connect(t.Context(), []config.Server{{Name: "pond", URL: web.URL}})[0]
+	failsWith(t, server.Err(), "is a web page", "/mcp")
+}

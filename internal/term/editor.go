@@ -105,6 +105,7 @@ func (r *reading) takeTerminal() error {
 			r.out.Raw(pasteOff)
 		}
 		restore()
+		r.hold.renew()
 	}
 	r.keys.typedAhead = true
 	r.keys.ready(0)

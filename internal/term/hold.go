@@ -55,6 +55,16 @@ func (h *hold) end() {
 	}
 }
 
+// renew holds the keys again, since a shell resets the terminal when the job is stopped between prompts.
+func (h *hold) renew() {
+	if !h.active() {
+		return
+	}
+	if file, isFile := h.screen.Writer.(*os.File); isFile {
+		_, _ = makeQuiet(file) // The first restore still stands.
+	}
+}
+
 // lend gives another program the terminal as it was found, until takeBack is called.
 func (h *hold) lend() (takeBack func()) {
 	if !h.active() {
