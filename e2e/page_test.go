@@ -42,9 +42,9 @@ frame.onload = () => {
 func TestReportPageInChromium(t *testing.T) {
 	markup := `<img src=x onerror="alert(1)"><script>alert(2)</script>` + strings.Repeat("wide", 80)
 	w, model := testkit.New(t), llmtest.NewEndpoint(t)
-	model.Otherwise = func(out http.ResponseWriter, r llmtest.Request) {
+	model.Otherwise(func(out http.ResponseWriter, r llmtest.Request) {
 		llmtest.Text(markup+r.Said("system")+r.Said("user"))(out, r)
-	}
+	})
 	w.Flags = model.Flags()
 	w.Run(0, "trial", "--html", "r.html", w.Write("t.yaml", `
 variants: {"<img src=x>": {}, told: {system: clear}}

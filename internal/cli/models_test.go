@@ -67,7 +67,10 @@ func TestTheServedWindowSetsTheBudget(t *testing.T) {
 		{"/api/v0/models": `{"data":[{"id":"scripted","max_context_length":32768,"loaded_context_length":2000}]}`},
 	} {
 		w, model := scripted(t)
-		model.Routes = routes
+		model.Route("/v1/models", "")
+		for path, body := range routes {
+			model.Route(path, body)
+		}
 		if got := w.Run(0, "run", "--json", "hi").JSON("context.budget").Int(); got != 1500 {
 			t.Errorf("%v gave a budget of %d", routes, got)
 		}
@@ -107,7 +110,7 @@ func TestSilentTruncationIsExplained(t *testing.T) {
 func TestARequestThatFilledOllamasWindowIsSentAgainSmaller(t *testing.T) {
 	t.Parallel()
 	w, model := scripted(t, llmtest.Events(llmtest.Delta(`"content":"garbled"`), `{"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":4096}}`))
-	model.Routes["/api/ps"] = `{"models":[{"name":"scripted","context_length":4096}]}`
+	model.Route("/api/ps", `{"models":[{"name":"scripted","context_length":4096}]}`)
 	out := w.Run(0, "run", "--provider", "ollama", "-r", "campus://handbook", "hi")
 	if sent := model.Requests(); out.Stdout != "done\n" || len(sent[1].Raw) > len(sent[0].Raw)*3/4 {
 		t.Errorf("got %q, and %s", out.Stdout, out.Stderr)

@@ -60,7 +60,7 @@ func TestRunAnswersFromTheDemoServer(t *testing.T) {
 func TestRunFailuresHaveAStatusAndOneDocument(t *testing.T) {
 	t.Parallel()
 	w, model := scripted(t)
-	model.Otherwise = llmtest.Calls("search-campus-buildings", findLibrary)
+	model.Otherwise(llmtest.Calls("search-campus-buildings", findLibrary))
 	for _, c := range []struct {
 		status int
 		args   []string

@@ -34,7 +34,7 @@ func suiteWorld(t *testing.T, suite string, otherwise llmtest.Reply, replies ...
 	t.Parallel()
 	w, model := scripted(t, replies...)
 	if otherwise != nil {
-		model.Otherwise = otherwise
+		model.Otherwise(otherwise)
 	}
 	w.Write("s.yaml", suite)
 	return w, model
@@ -156,6 +156,7 @@ func TestSuiteServerThatGoesAwayIsAnOutage(t *testing.T) {
 		return &mcp.CallToolResult{}, nil
 	})
 	host := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
+	host.Config.SetKeepAlivesEnabled(false) // A call on a kept connection may leave before the close is noticed.
 	w, _ := suiteWorld(t, "servers: {pond: {url: '"+host.URL+"'}}\ncases: [{ask: b, expect: {calls: [depth]}}]", func(w http.ResponseWriter, r llmtest.Request) {
 		_ = host.Config.Close() // Only the first call has anything to close.
 		callsThenEchoes("depth", "{}")(w, r)
@@ -309,7 +310,7 @@ func BenchmarkReplay(b *testing.B) {
 			w := testkit.New(b)
 			w.Timeout *= 10
 			model := llmtest.NewEndpoint(b)
-			model.Otherwise = callsThenEchoes("read-sensor", `{"building":"B1"}`)
+			model.Otherwise(callsThenEchoes("read-sensor", `{"building":"B1"}`))
 			suite := "cases:\n"
 			for i := range cases {
 				suite += fmt.Sprintf("- {name: c%d, ask: Air, expect: {calls: [{tool: read-sensor, args: {building: B1}}]}}\n", i)

@@ -145,7 +145,7 @@ func TestFiveHundredTurnsOfFaults(t *testing.T) {
 	pool := newPool(t, servers.Options{Timeout: 100 * time.Millisecond})
 	pool.Connect(t.Context(), entries)
 	endpoint := llmtest.NewEndpoint(t) // It fails the test on an invalid history.
-	endpoint.Otherwise = obey
+	endpoint.Otherwise(obey)
 	settings := config.Settings{BaseURL: endpoint.URL, Model: "scripted", Allow: []string{"*"}}
 	model, err := provider.Opener{}.Open(t.Context(), settings)
 	if err != nil {

@@ -86,26 +86,28 @@ func Status(code int, message string) Reply {
 	}
 }
 
-// An Endpoint plays its replies in order, and then Otherwise. It fails the test on a history that a provider would refuse.
+// An Endpoint plays its replies in order, and then "done". It fails the test on a history that a provider would refuse.
 type Endpoint struct {
 	// URL is the base URL.
 	URL string
-	// Otherwise and Routes may be set before the first request. Routes holds the JSON at other paths.
-	Otherwise Reply
-	Routes    map[string]string
 
-	mu       sync.Mutex
-	replies  []Reply
-	requests []Request
+	mu        sync.Mutex
+	replies   []Reply
+	requests  []Request
+	otherwise Reply
+	routes    map[string]string
 }
 
 // NewEndpoint starts an endpoint whose one model, "scripted", has a window of 128,000 tokens.
 func NewEndpoint(tb testing.TB, replies ...Reply) *Endpoint {
 	tb.Helper()
-	e := &Endpoint{replies: replies, Otherwise: Text("done"), Routes: map[string]string{"/v1/models": `{"data":[{"id":"scripted","max_model_len":128000}]}`}}
+	e := &Endpoint{replies: replies, otherwise: Text("done"), routes: map[string]string{"/v1/models": `{"data":[{"id":"scripted","max_model_len":128000}]}`}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
-		if route, known := e.Routes[r.URL.Path]; known {
+		e.mu.Lock()
+		route := e.routes[r.URL.Path]
+		e.mu.Unlock()
+		if route != "" {
 			fmt.Fprint(w, route)
 			return
 		}
@@ -124,13 +126,27 @@ func NewEndpoint(tb testing.TB, replies ...Reply) *Endpoint {
 	return e
 }
 
+// Otherwise sets the reply that follows the scripted ones.
+func (e *Endpoint) Otherwise(reply Reply) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.otherwise = reply
+}
+
+// Route serves JSON at another path, or with "" nothing.
+func (e *Endpoint) Route(path, body string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.routes[path] = body
+}
+
 func (e *Endpoint) next(request Request) Reply {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.requests = append(e.requests, request); len(e.requests) <= len(e.replies) {
 		return e.replies[len(e.requests)-1]
 	}
-	return e.Otherwise
+	return e.otherwise
 }
 
 // Requests returns the requests so far.

@@ -71,16 +71,16 @@ func New(tb testing.TB, options Options) *Site {
 	if options.SSE {
 		handler = mcp.NewSSEHandler(get, nil)
 	}
-	serve := func(handler http.Handler) string {
-		web := httptest.NewServer(handler)
+	issuer, resource := httptest.NewUnstartedServer(http.HandlerFunc(s.serveIssuer)), httptest.NewUnstartedServer(s.guard(handler))
+	// The handlers read these.
+	s.Issuer, s.URL = "http://"+issuer.Listener.Addr().String(), "http://"+resource.Listener.Addr().String()+"/mcp"
+	for _, web := range []*httptest.Server{issuer, resource} {
+		web.Start()
 		tb.Cleanup(func() {
 			web.CloseClientConnections()
 			web.Close()
 		})
-		return web.URL
 	}
-	s.Issuer = serve(http.HandlerFunc(s.serveIssuer))
-	s.URL = serve(s.guard(handler)) + "/mcp"
 	return s
 }
 
