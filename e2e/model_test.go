@@ -51,10 +51,10 @@ func TestRealModel(t *testing.T) {
 }
 
 // catalogues sends each real server's whole list of tools. None is called.
-func catalogues(t *testing.T, w *testkit.World, model ...string) {
+func catalogues(t *testing.T, w *testkit.World) {
 	t.Helper()
 	for _, server := range []string{"mcp-server-everything stdio", "mcp-server-filesystem .", "notion-mcp-server", "playwright-mcp"} {
-		out := w.Run(0, append([]string{"run", "-s", "real=" + server, "--system", "Say hello.", "--deny", "*", "--max-output", "4", "Hello"}, model...)...)
+		out := w.Run(0, "run", "-s", "real="+server, "--system", "Say hello.", "--deny", "*", "--max-output", "4", "Hello")
 		tools := out.JSON(`context.items.#(name=="real")`)
 		t.Logf("%s: %s, %s tokens by the endpoint's count", server, tools.Get("note"), out.JSON("usage.input_tokens"))
 		if tools.Get("state").Str != "full" || out.JSON("usage.input_tokens").Int() < tools.Get("tokens").Int()*3/4 {
@@ -64,18 +64,20 @@ func catalogues(t *testing.T, w *testkit.World, model ...string) {
 	}
 }
 
-// tinyModel returns the smallest model's weights, with a chat template beside them for llama.cpp.
-func tinyModel(t *testing.T, w *testkit.World) string {
+// llamaWorld has the weights that a variable names as local/model.gguf, with a chat template that takes tools.
+func llamaWorld(t *testing.T, variable string) *testkit.World {
 	t.Helper()
+	w := realModelWorld(t)
 	template, err := os.ReadFile("testdata/tools.jinja")
 	if err == nil {
-		err = os.Symlink(fromWithModel(t, "KUNNA_TINY_GGUF"), w.Dir+"/tiny.gguf")
+		err = os.Symlink(fromWithModel(t, variable), w.Dir+"/model.gguf")
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	w.Write("tiny.jinja", string(template))
-	return "tiny.gguf"
+	w.Write("model.jinja", string(template))
+	w.Flags = append(w.Flags, "-m", "local/model.gguf")
+	return w
 }
 
 func TestRealOllamaTakesRealCatalogues(t *testing.T) {
@@ -83,21 +85,22 @@ func TestRealOllamaTakesRealCatalogues(t *testing.T) {
 	listen(t, port, []string{"OLLAMA_HOST=127.0.0.1:" + port, "OLLAMA_CONTEXT_LENGTH=16384"}, "ollama", "serve")
 	w := realModelWorld(t)
 	w.Env = append(w.Env, "OLLAMA_HOST=127.0.0.1:"+port)
-	catalogues(t, w, "-m", "ollama/smollm2:135m")
+	w.Flags = append(w.Flags, "-m", "ollama/smollm2:135m")
+	catalogues(t, w)
 }
 
-func TestRealLlamaCpp(t *testing.T) {
-	w := realModelWorld(t)
+func TestRealLlamaCppTakesRealCatalogues(t *testing.T) {
+	w := llamaWorld(t, "KUNNA_TINY_GGUF")
 	w.Env = append(w.Env, "LLAMA_ARG_CTX_SIZE=16384")
-	model := "local/" + tinyModel(t, w)
-	t.Run("takes real catalogues", func(t *testing.T) { catalogues(t, w, "-m", model) })
-	t.Run("makes a forced call", func(t *testing.T) {
-		out := w.Run(1, "run", "-m", model, "--no-builtins", "--tool-choice", "search-campus-buildings", "--max-steps", "1", "--max-output", "200", "Find the library")
-		if call := out.JSON("calls.0"); call.Get("status").Str != "ok" {
-			t.Errorf("the call was %s", out.Stdout)
-		}
-		if left, _ := exec.CommandContext(t.Context(), "ps", "-eo", "args").Output(); len(left) == 0 || strings.Contains(string(left), "--model tiny.gguf") {
-			t.Errorf("llama-server outlived the program:\n%s", left)
-		}
-	})
+	catalogues(t, w)
+}
+
+func TestRealLlamaCppMakesACallAndStopsWithTheProgram(t *testing.T) {
+	w := llamaWorld(t, "KUNNA_GGUF")
+	out := w.Run(1, "run", "--no-builtins", "--system", "Call the tool, and write nothing else.", "--tool-choice", "search-campus-buildings",
+		"--max-steps", "1", "--max-output", "100", "Find the library")
+	testkit.Contains(t, out.JSON(`calls.#(status=="ok").result`).Str, "Linden Library")
+	if left, _ := exec.CommandContext(t.Context(), "ps", "-eo", "args").Output(); len(left) == 0 || strings.Contains(string(left), "--model model.gguf") {
+		t.Errorf("llama-server outlived the program:\n%s", left)
+	}
 }
