@@ -1,17 +1,11 @@
 package budget
 
 import (
-	"regexp"
 	"strconv"
-	"strings"
-	"sync"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/kunna-agent/kunna-agent/internal/budget/excerpt"
 	"github.com/kunna-agent/kunna-agent/internal/budget/tokens"
 	"github.com/kunna-agent/kunna-agent/internal/llm"
-	"github.com/kunna-agent/kunna-agent/internal/rank"
 	"github.com/kunna-agent/kunna-agent/internal/words"
 	"github.com/kunna-agent/kunna-agent/prompts"
 )
@@ -42,35 +36,6 @@ func (v *view) cost(counter *tokens.Counter) int {
 		}
 	}
 	return v.counted
-}
-
-var wrapperTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(\s*/?\s*mcp_(?:resource|result))`) })
-
-// defuse keeps foreign text from opening or closing a wrapper.
-func defuse(text string) string {
-	for rest := text; ; {
-		at := strings.IndexByte(rest, '_')
-		if at < 0 {
-			return text
-		}
-		if at >= 3 && strings.EqualFold(rest[at-3:at], "mcp") {
-			return wrapperTag().ReplaceAllString(text, "&lt;$1")
-		}
-		rest = rest[at+1:]
-	}
-}
-
-func wrap(doc *llm.Document, state, body string) string {
-	tag, attribute := "mcp_result", "tool"
-	if doc.Resource {
-		tag, attribute = "mcp_resource", "uri"
-	}
-	name := strings.NewReplacer(`"`, "%22", "<", "%3C", ">", "%3E").Replace(words.Clip(doc.Name, 200))
-	head := "<" + tag + " " + attribute + `="` + name + `"`
-	if state != Full {
-		head += ` ref="` + doc.Ref + `"`
-	}
-	return head + ">\n" + defuse(body) + "\n</" + tag + ">"
 }
 
 func (l *layout) wholeView(s *slot) *view {
@@ -174,36 +139,4 @@ func (l *layout) cutView(s *slot, allowed int) *view {
 		limit -= over + 4
 	}
 	return &view{state: Omitted}
-}
-
-// queryFor says what a slot is wanted for: the question, and for a result its call's arguments.
-func (l *layout) queryFor(s *slot) []rank.Field {
-	if s.part.Focus != nil {
-		return []rank.Field{{Text: s.part.Focus.Query, Weight: 1}}
-	}
-	query := l.question(s.turn)
-	if s.role != llm.Result {
-		return query
-	}
-	turn := l.in.Turns[s.turn]
-	for _, message := range turn[:s.message] {
-		for _, call := range message.Calls {
-			if call.ID == turn[s.message].CallID {
-				for _, value := range gjson.Parse(l.sendable(call.Arguments)).ForEach {
-					query[0].Text += " " + value.String()
-				}
-			}
-		}
-	}
-	return query
-}
-
-// question is a turn's question and, faintly, the one before, which a follow-up leans on.
-func (l *layout) question(turn int) []rank.Field {
-	text := func(turn Turn) string { return turn[questionAt(turn)].OwnText() }
-	query := []rank.Field{{Text: text(l.in.Turns[turn]), Weight: 1}}
-	if turn > 0 {
-		query = append(query, rank.Field{Text: text(l.in.Turns[turn-1]), Weight: 0.15})
-	}
-	return query
 }
