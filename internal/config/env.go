@@ -95,7 +95,10 @@ func (x *expander) expand(text string) string {
 
 // problem names the variables that were missed.
 func (x *expander) problem() string {
-	return "needs " + strings.Join(x.missing, " and ") + ", which is not set; export it and try again"
+	if len(x.missing) > 1 {
+		return "needs " + strings.Join(x.missing, " and ") + ", which are not set; export them and try again"
+	}
+	return "needs " + strings.Join(x.missing, "") + ", which is not set; export it and try again"
 }
 
 // closingBrace returns where the ${…} or {env:…} that starts text ends, or -1. A default may hold another.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kunna-agent/kunna-agent/internal/fault"
 	"github.com/kunna-agent/kunna-agent/internal/form"
@@ -87,7 +88,13 @@ func (t Tool) invalid(err error) error {
 
 // Call runs the tool, and shows its progress to the attendant. A result that reports an error is still a result.
 func (t Tool) Call(ctx context.Context, attendant *form.Attendant, arguments *jsonx.Value) (Result, error) {
+	const atOnce = 3
+	reports, shown := 0, time.Time{}
 	raw, err := t.server.CallTool(ctx, t.Name, arguments.String(), func(progress servers.Progress) {
+		if reports++; reports > atOnce && time.Since(shown) < time.Second {
+			return
+		}
+		shown = time.Now()
 		defer attendant.Hold()()
 		attendant.Console.Out.Linef(render.Dim, "  %s: %s", t.Name, words.Clip(toolbridge.DescribeProgress(progress), 80))
 	})

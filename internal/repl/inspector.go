@@ -172,7 +172,7 @@ func (s *session) readResource(ctx context.Context, rest string) error {
 	return s.deliver(ctx, to, result)
 }
 
-// deliver shows a result, and pins it if that is wanted. A command typed in place of the answer means no, and is run.
+// deliver shows a result, and pins it if that is wanted. A command or a sentence typed in place of the answer means no, and is run.
 func (s *session) deliver(ctx context.Context, to delivery, result inspect.Result) error {
 	if err := errors.Join(to.Deliver(result), result.Failure); err != nil && !to.add {
 		return err
@@ -185,7 +185,7 @@ func (s *session) deliver(ctx context.Context, to delivery, result inspect.Resul
 		if err != nil {
 			return err
 		}
-		if strings.HasPrefix(answer, "/") {
+		if strings.HasPrefix(answer, "/") || strings.Contains(answer, " ") {
 			return s.handle(ctx, answer)
 		}
 		answer = strings.ToLower(answer)

@@ -134,6 +134,7 @@ func (s *Server) do(ctx context.Context, harmless bool, operation func(context.C
 			return "", err
 		}
 		if !again || (fate.sent && !harmless) {
+			s.invalidate() // So that the next refresh finds out whether it is still there.
 			return "", s.withOutput(errors.New("the server stopped before it answered, so the outcome is unknown"))
 		}
 	}
