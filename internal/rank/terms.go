@@ -84,7 +84,7 @@ func (s *scanner) emitWord() {
 	s.emit(term{hashOf(s.run, wordTerm), wordTerm, 0.4})
 	s.emit(term{stemHash, stemTerm, 1})
 	if s.lastStem != 0 {
-		s.emit(term{finish(s.lastStem*31+stemHash, phraseTerm), phraseTerm, 0.3})
+		s.emit(term{finish(s.lastStem*31+stemHash, phraseTerm), phraseTerm, 0.5})
 	}
 	s.lastStem = stemHash
 }

@@ -13,7 +13,7 @@ const (
 	// Below this coverage a question is as much about the whole as about its matches.
 	weakCoverage = 0.34
 	// A passage gains this share of its better neighbour's score, since prose runs on.
-	neighbourShare = 0.2
+	neighbourShare = 0.25
 	// Choosing stops after this many passages in a row did not fit.
 	patience = 12
 )
