@@ -1,6 +1,6 @@
 BINARY := bin/kunna-agent
 PREFIX ?= $(HOME)/.local
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
+BUILD := CGO_ENABLED=0 go build -buildvcs=auto -trimpath -ldflags='-s -w'
 # $(call with,TOOLS) starts a command line that has those tools on its PATH.
 with = path=$$(scripts/tools.sh $(1)) && export PATH="$$path" &&
 

@@ -8,7 +8,7 @@ mkdir dist
 for target in ${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64}; do
 	system=${target%/*} name=kunna-agent_${target/\//_}
 	mkdir -p "dist/$name/completions"
-	CGO_ENABLED=0 GOOS=$system GOARCH=${target#*/} go build -trimpath -ldflags='-s -w' -o "dist/$name/" ./cmd/kunna-agent
+	CGO_ENABLED=0 GOOS=$system GOARCH=${target#*/} go build -buildvcs=auto -trimpath -ldflags='-s -w' -o "dist/$name/" ./cmd/kunna-agent
 	cp -R LICENSE README.md docs examples "dist/$name/"
 	for shell in bash zsh fish powershell; do
 		bin/kunna-agent completion $shell >"dist/$name/completions/kunna-agent.${shell/powershell/ps1}"

@@ -18,6 +18,7 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/config"
 	"github.com/kunna-agent/kunna-agent/internal/fault"
 	"github.com/kunna-agent/kunna-agent/internal/form"
+	"github.com/kunna-agent/kunna-agent/internal/suggest"
 )
 
 // A System is what a process gets from outside.
@@ -106,7 +107,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := a.chatCommand()
 	root.Use, root.Short = config.Program, "Chat with a model over MCP servers, test its tool calls, and trial prompts"
 	root.Long, root.Version = root.Short+".\n\nWithout a command it opens the chat.", version()
-	root.Args, root.SilenceErrors, root.SilenceUsage = nil, true, true
+	root.Args, root.SilenceErrors, root.SilenceUsage = unknownCommand, true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
@@ -115,6 +116,18 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.chatCommand(), a.runCommand(), a.serveCommand(), a.logCommand())
 	root.AddCommand(slices.Concat(a.suiteCommands(), a.inspectorCommands(), a.loginCommands())...)
 	return root
+}
+
+// unknownCommand refuses any word that is left when the root is run.
+func unknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, command := range root.Commands() {
+		names = append(names, command.Name())
+	}
+	return fmt.Errorf("unknown command %q%s; a question goes after `run`", args[0], suggest.Hint(args[0], names))
 }
 
 // version comes from the build: a module's version, or the commit that it was built from.
