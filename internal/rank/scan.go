@@ -130,9 +130,13 @@ func (s *scanner) fold(r rune) []glyph {
 	return glyphs
 }
 
-// variantOf covers the letters that have a plain spelling but no decomposition.
+// variantOf covers the letters that have a plain spelling but no decomposition. Greek and Cyrillic
+// letters become Latin ones where one will do, since names are often written in either.
 func variantOf(r rune) string {
-	const variants, plain = "øłđıςةى", "oldiσهي"
+	const (
+		variants = "øłđıةى" + "αβγδεζηικλμνξοπρσςτυφω" + "абвгдезиіклмнопрстуфыэ"
+		plain    = "oldiهي" + "avgdeziiklmnxoprsstufo" + "abvgdeziiklmnoprstufye"
+	)
 	switch r {
 	case 'ß':
 		return "ss"

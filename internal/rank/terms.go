@@ -123,7 +123,7 @@ func stemOf(word []rune) []rune {
 	case ends("s") && !ends("ss"):
 		word = word[:len(word)-1]
 	}
-	if len(word) > 3 && len(word) <= stemLength && strings.ContainsRune("aeioyаеиоуыьюяαεηιουωσهي", word[len(word)-1]) {
+	if len(word) > 3 && len(word) <= stemLength && strings.ContainsRune("aeiouyьюяهي", word[len(word)-1]) {
 		word = word[:len(word)-1]
 	}
 	return word[:min(len(word), stemLength)]
