@@ -43,24 +43,39 @@ func (v *Value) append(out []byte) []byte {
 // AppendString appends text as a JSON string, escaping only what JSON requires.
 func AppendString(out []byte, text string) []byte {
 	const hex = "0123456789abcdef"
+	if !utf8.ValidString(text) {
+		text = string([]rune(text))
+	}
 	out = append(out, '"')
-	for _, r := range text {
-		switch {
-		case r == '"' || r == '\\':
-			out = append(out, '\\', byte(r))
-		case r == '\n':
+	for {
+		plain := plainPrefix(text)
+		if out = append(out, text[:plain]...); plain == len(text) {
+			return append(out, '"')
+		}
+		switch c := text[plain]; c {
+		case '"', '\\':
+			out = append(out, '\\', c)
+		case '\n':
 			out = append(out, `\n`...)
-		case r == '\r':
+		case '\r':
 			out = append(out, `\r`...)
-		case r == '\t':
+		case '\t':
 			out = append(out, `\t`...)
-		case r < ' ':
-			out = append(out, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
 		default:
-			out = utf8.AppendRune(out, r)
+			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		}
+		text = text[plain+1:]
+	}
+}
+
+// plainPrefix counts the bytes before the first that needs an escape.
+func plainPrefix(text string) int {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c == '"' || c == '\\' {
+			return i
 		}
 	}
-	return append(out, '"')
+	return len(text)
 }
 
 // Quote returns text as a JSON string.

@@ -17,14 +17,27 @@ import (
 type object []byte
 
 func (o object) raw(key, value string) object {
-	separator := byte(',')
 	if len(o) == 0 {
-		separator = '{'
+		o = append(o, '{')
+	} else if o[len(o)-1] != '{' {
+		o = append(o, ',')
 	}
-	return append(append(jsonx.AppendString(append(o, separator), key), ':'), value...)
+	return append(append(jsonx.AppendString(o, key), ':'), value...)
 }
 
 func (o object) text(key, value string) object { return jsonx.AppendString(o.raw(key, ""), value) }
+
+// open starts an object as the next element of the array that o ends in.
+func (o object) open() object { return append(o.next(), '{') }
+
+func (o object) close() object { return append(o, '}') }
+
+func (o object) next() object {
+	if o[len(o)-1] == '[' {
+		return o
+	}
+	return append(o, ',')
+}
 
 func (o object) String() string { return string(o) + "}" }
 
@@ -44,6 +57,26 @@ func (b *body) set(key, value string) {
 	}
 }
 
+// setMessages writes an array in place, since every request repeats the whole conversation.
+func (b *body) setMessages(key string, messages []llm.Message, write func(object, *llm.Message) object) {
+	if b.extra.Get(key) != nil {
+		return
+	}
+	const perMessage = 64
+	size := 0
+	for i := range messages {
+		size += perMessage
+		for _, part := range messages[i].Parts {
+			size += len(part.Text)
+		}
+	}
+	out := slices.Grow(b.object, size).raw(key, "[")
+	for i := range messages {
+		out = write(out, &messages[i])
+	}
+	b.object = append(out, ']')
+}
+
 func (c *Client) newBody(options llm.Options) *body {
 	b := &body{extra: c.Body}
 	b.set("model", jsonx.Quote(c.Model))
@@ -60,7 +93,7 @@ func (b *body) finish() []byte {
 			b.object = b.raw(member.Key, member.Value.String())
 		}
 	}
-	return append(b.object, '}')
+	return b.close()
 }
 
 func isChoiceMode(choice string) bool {
@@ -89,11 +122,10 @@ func (c *Client) chatBody(request llm.Request, dialect llm.Dialect) []byte {
 		}
 		b.set("stop", array(stops))
 	}
-	messages, endpoint := make([]string, len(request.Messages)), c.id()
-	for i, message := range request.Messages {
-		messages[i] = chatMessage(message, dialect, endpoint)
-	}
-	b.set("messages", array(messages))
+	endpoint := c.id()
+	b.setMessages("messages", request.Messages, func(out object, message *llm.Message) object {
+		return appendChatMessage(out, message, dialect, endpoint)
+	})
 	if tools := request.Tools; len(tools) > 0 {
 		switch choice := options.ToolChoice; {
 		case isChoiceMode(choice):
@@ -109,8 +141,8 @@ func (c *Client) chatBody(request llm.Request, dialect llm.Dialect) []byte {
 	return b.finish()
 }
 
-func chatMessage(message llm.Message, dialect llm.Dialect, endpoint string) string {
-	out := object{}.text("role", string(message.Role))
+func appendChatMessage(out object, message *llm.Message, dialect llm.Dialect, endpoint string) object {
+	out = out.open().text("role", string(message.Role))
 	if images := message.Images(); len(images) > 0 && message.Role == llm.User {
 		parts := []string{object{}.text("type", "text").text("text", message.Text()).String()}
 		for _, image := range images {
@@ -150,7 +182,7 @@ func chatMessage(message llm.Message, dialect llm.Dialect, endpoint string) stri
 	if len(calls) > 0 {
 		out = out.raw("tool_calls", array(calls))
 	}
-	return out.String()
+	return out.close()
 }
 
 func isAlphanumeric(r rune) bool { return ('0' <= r && r <= '9') || ('a' <= r|0x20 && r|0x20 <= 'z') }

@@ -31,11 +31,10 @@ func (c *Client) responsesBody(request llm.Request) []byte {
 		}
 		b.set("reasoning", reasoning.String())
 	}
-	var items []string
-	for _, message := range request.Messages {
-		items = append(items, responsesItems(message, c.id())...)
-	}
-	b.set("input", array(items))
+	endpoint := c.id()
+	b.setMessages("input", request.Messages, func(out object, message *llm.Message) object {
+		return appendResponsesItems(out, message, endpoint)
+	})
 	if len(request.Tools) == 0 {
 		return b.finish()
 	}
@@ -54,31 +53,29 @@ func (c *Client) responsesBody(request llm.Request) []byte {
 	return b.finish()
 }
 
-func responsesItems(message llm.Message, endpoint string) []string {
+func appendResponsesItems(out object, message *llm.Message, endpoint string) object {
 	if message.Role == llm.Result {
-		return []string{object{}.text("type", "function_call_output").text("call_id", wireID(message.CallID, llm.Dialect{})).text("output", message.Text()).String()}
+		return out.open().text("type", "function_call_output").text("call_id", wireID(message.CallID, llm.Dialect{})).text("output", message.Text()).close()
 	}
-	var items []string
 	if message.Echo != nil && message.Echo.Endpoint == endpoint {
 		for _, item := range message.Echo.Items {
-			items = append(items, string(item))
+			out = append(out.next(), item...)
 		}
 	}
-	head := object{}.text("type", "message").text("role", string(message.Role))
 	if images := message.Images(); len(images) > 0 && message.Role == llm.User {
 		parts := []string{object{}.text("type", "input_text").text("text", message.Text()).String()}
 		for _, image := range images {
 			parts = append(parts, object{}.text("type", "input_image").text("image_url", dataURL(image)).String())
 		}
-		items = append(items, head.raw("content", array(parts)).String())
+		out = out.open().text("type", "message").text("role", string(message.Role)).raw("content", array(parts)).close()
 	} else if text := message.Text(); text != "" {
-		items = append(items, head.text("content", text).String())
+		out = out.open().text("type", "message").text("role", string(message.Role)).text("content", text).close()
 	}
 	for _, call := range message.Calls {
-		items = append(items, object{}.text("type", "function_call").text("call_id", wireID(call.ID, llm.Dialect{})).
-			text("name", wireName(call.Name)).text("arguments", call.Arguments).String())
+		out = out.open().text("type", "function_call").text("call_id", wireID(call.ID, llm.Dialect{})).
+			text("name", wireName(call.Name)).text("arguments", call.Arguments).close()
 	}
-	return items
+	return out
 }
 
 // addResponsesEvent takes text from the deltas, and calls and reasoning from the finished items.
