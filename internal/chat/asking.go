@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/kunna-agent/kunna-agent/internal/agent"
 	"github.com/kunna-agent/kunna-agent/internal/event"
@@ -16,6 +17,30 @@ import (
 // Sampling is the name under which --allow and --deny know a server's use of the model.
 const Sampling = "sampling"
 
+// Asked is how servers' questions were answered during one turn.
+type Asked struct {
+	Answers []servers.Answer
+	// Sampled means that a server was allowed to use the model.
+	Sampled bool
+}
+
+// An askedLog is written by calls that run side by side.
+type askedLog struct {
+	mu sync.Mutex
+	Asked
+}
+
+func (l *askedLog) swap(next Asked) (was Asked) {
+	l.update(func(a *Asked) { was, *a = *a, next })
+	return was
+}
+
+func (l *askedLog) update(change func(*Asked)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change(&l.Asked)
+}
+
 // Context returns a context under which servers' questions come to this conversation.
 func (c *Conversation) Context(ctx context.Context) context.Context {
 	return servers.WithAsker(ctx, servers.Asker{Elicit: c.elicit, Sample: c.sample})
@@ -26,7 +51,9 @@ func (c *Conversation) elicit(ctx context.Context, question servers.Elicitation)
 		c.Emit.Warnf("%s asked %q, and was declined since there is nobody to ask", question.Server, words.Clip(question.Message, 200))
 		return servers.Answer{Action: servers.Decline}
 	}
-	return c.User.Elicit(ctx, question)
+	answer := c.User.Elicit(ctx, question)
+	c.asked.update(func(a *Asked) { a.Answers = append(a.Answers, answer) })
+	return answer
 }
 
 // sample answers in a conversation of its own, under the same budget. The server sees nothing of the user's.
@@ -34,6 +61,7 @@ func (c *Conversation) sample(ctx context.Context, request servers.Sampling) (ll
 	if !c.allowsSampling(ctx, request) {
 		return llm.Reply{}, "", errors.New("the user declined the sampling request")
 	}
+	c.asked.update(func(a *Asked) { a.Sampled = true })
 	options := request.Options
 	if options.Seed = c.Settings.Seed; options.Temperature == nil {
 		options.Temperature = c.Settings.Temperature

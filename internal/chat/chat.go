@@ -54,13 +54,17 @@ type Conversation struct {
 	exchanges []Exchange
 	journal   *store.Journal
 	modelName string
+	asked     askedLog
 	// unsaved means that the user has been told that saving fails.
 	unsaved, toldNoTools bool
 }
 
-// An Exchange is one turn: what was asked, and what came of it. A restored turn has only Input.Messages.
+// An Exchange is one turn: what was asked, and what came of it. A restored turn has only Input.Messages, and
+// the pins that were saved last.
 type Exchange struct {
 	Input   Input
+	Pins    []mcpctx.Attachment
+	Asked   Asked
 	Outcome agent.Outcome
 }
 
@@ -116,6 +120,7 @@ func (c *Conversation) begin(ctx context.Context, input Input) ([]llm.Message, e
 	if absent, ok := c.Model.(llm.Absent); ok {
 		return nil, absent.Err
 	}
+	c.asked.swap(Asked{})
 	if err := c.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -125,7 +130,7 @@ func (c *Conversation) begin(ctx context.Context, input Input) ([]llm.Message, e
 func (c *Conversation) turn(ctx context.Context, input Input, messages []llm.Message) (agent.Outcome, error) {
 	outcome, err := c.Agent.Turn(ctx, messages)
 	if input.Rendered = nil; len(c.Agent.Turns()) > len(c.exchanges) {
-		c.exchanges = append(c.exchanges, Exchange{input, outcome})
+		c.exchanges = append(c.exchanges, Exchange{input, slices.Clone(c.pins), c.asked.swap(Asked{}), outcome})
 		c.forgetOldPlan()
 	}
 	return outcome, err
@@ -177,9 +182,10 @@ func (c *Conversation) Retry(ctx context.Context) (agent.Outcome, error) {
 	if err := c.prepare(ctx); err != nil {
 		return failed(err), err
 	}
+	c.asked.swap(last.Asked)
 	outcome, err := c.Agent.Resume(ctx)
 	earlier := last.Outcome.Calls
-	last.Outcome = outcome
+	last.Outcome, last.Asked = outcome, c.asked.swap(Asked{})
 	last.Outcome.Calls = slices.Concat(earlier, outcome.Calls)
 	return outcome, err
 }

@@ -41,7 +41,7 @@ func (c *Conversation) Restore(saved *store.Saved) {
 		for end > 1 && turn[end-1].Role != llm.User {
 			end--
 		}
-		c.exchanges = append(c.exchanges, Exchange{Input: Input{Messages: turn[:end]}})
+		c.exchanges = append(c.exchanges, Exchange{Input: Input{Messages: turn[:end]}, Pins: saved.Pins})
 	}
 	if c.Settings.System == "" {
 		c.Settings.System = saved.System

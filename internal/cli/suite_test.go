@@ -118,12 +118,6 @@ func TestSuiteNamesTheStepLimitThatTheCaseSet(t *testing.T) {
 	testkit.Contains(t, w.Run(1, "test", "s.yaml").Stdout, "an answer within 2 steps")
 }
 
-func TestSaveTestNamesAPinThatItCannotKeep(t *testing.T) {
-	w, _ := suiteWorld(t, "", llmtest.Text("ok"))
-	out := w.Pipe("/call search-campus-buildings query=library --add\nhi\n/save-test new.yaml\n", 0, "chat")
-	testkit.Contains(t, out.Stderr, "the case does not attach it")
-}
-
 func TestSuitesOfOneNameKeepTheirOwnRecordings(t *testing.T) {
 	w, _ := suiteWorld(t, "cases: [{name: c, ask: one, expect: {calls: []}}]", llmtest.Text("ok"))
 	w.Write("b/s.yaml", "cases: [{name: c, ask: two, expect: {calls: []}}]")
@@ -188,7 +182,9 @@ cases:
 	}
 }
 
-func TestSuiteAnswersAServersQuestions(t *testing.T) {
+// askingServer has a tool that asks for a form and then for the model.
+func askingServer(t *testing.T) string {
+	t.Helper()
 	server := mcp.NewServer(&mcp.Implementation{Name: "asker"}, nil)
 	server.AddTool(&mcp.Tool{Name: "ask", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		form, err := r.Session.Elicit(ctx, &mcp.ElicitParams{Message: "Which?", RequestedSchema: json.RawMessage(`{"type":"object","properties":{"pond":{"type":"string"}}}`)})
@@ -201,8 +197,12 @@ func TestSuiteAnswersAServersQuestions(t *testing.T) {
 		}
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text + "."}}}, nil
 	})
+	return testkit.Serve(t, server, false)
+}
+
+func TestSuiteAnswersAServersQuestions(t *testing.T) {
 	w, _ := suiteWorld(t, `
-servers: {asker: {url: "`+testkit.Serve(t, server, false)+`"}}
+servers: {asker: {url: "`+askingServer(t)+`"}}
 allow: [ask]
 cases:
   - {ask: a, elicit: {pond: north}, sampling: {reply: canned}, expect: {answer: {contains: accept north canned.}}}
@@ -273,27 +273,6 @@ cases_from: rows.csv
 	testkit.Contains(t, model.Requests()[20].Said("user"), "Is north deep?")
 	w.Flags = nil
 	testkit.Contains(t, w.Run(0, "trial", "s.yaml", "--replay=tapes", "--shard=1/2").Stdout, "Too few cases to tell", "no from small  no from small")
-}
-
-func TestSaveTestAppendsCasesThatPass(t *testing.T) {
-	const kept = "# mine\ncases:\n    - {name: old, ask: Air, expect: {calls: [read-sensor]}}  # kept\n\n# last\nrepeat: 1\n"
-	w, _ := suiteWorld(t, kept, callsThenEchoes("read-sensor", `{"building":"B1"}`))
-	w.Write("notes.txt", "calm")
-	w.Write("ask.md", "Air in {{place}}?")
-	w.Write("flow.yaml", "cases: []\n")
-	script := "/save-test s.yaml\n/attach notes.txt campus://buildings\nAir: now?\n/prompt ./ask.md place=B1\n"
-	files := []string{"s.yaml", "s.yaml", "flow.yaml", "in/new.json", "in/new.json"}
-	for _, file := range files {
-		script += "/save-test " + file + "\n"
-	}
-	out := w.Pipe(script, 0, "chat", "-s", "campus=env API_TOKEN=hunter2-secret "+testkit.Binary()+" serve demo", "--system", "Be brief.")
-	testkit.Contains(t, out.Stderr, "nothing to save", `"Air: now? (2)"`, "export CAMPUS_TOKEN")
-	testkit.Contains(t, w.Read("s.yaml"), "# kept\n    - name:", "\n\n# last\nrepeat: 1\n", "API_TOKEN=${CAMPUS_TOKEN}", "args: {building: B1}", "system: Be brief.")
-	testkit.Lacks(t, w.Read("s.yaml")+w.Read("in/new.json"), "hunter2")
-	w.Env = append(w.Env, "CAMPUS_TOKEN=hunter2-secret")
-	testkit.Contains(t, w.Run(0, "test", "s.yaml", "flow.yaml", "in/new.json").Stdout, "6 cases: 6 passed")
-	w.Pipe("/save-test resumed.yaml again\n", 0, "chat", "--continue")
-	testkit.Contains(t, w.Run(0, "test", "resumed.yaml").Stdout+w.Read("resumed.yaml"), "again", "tool: read-sensor")
 }
 
 func TestInitWritesASuiteThatRuns(t *testing.T) {

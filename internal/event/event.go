@@ -64,6 +64,9 @@ const (
 	Cancelled Status = "cancelled"
 )
 
+// EditedByUser is among a call's repairs if the user changed its arguments before it ran.
+const EditedByUser = "edited by the user"
+
 // A Call is a tool call as people see it.
 type Call struct {
 	ID string `json:"id"`

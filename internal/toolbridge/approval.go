@@ -69,7 +69,7 @@ func (b *Bridge) apply(ctx context.Context, c *call, decision Decision) {
 		b.always[c.Name()] = c.function.Own.Raw
 	}
 	if decision.Run && decision.Arguments != nil {
-		c.setArguments(decision.Arguments, "edited by the user")
+		c.setArguments(decision.Arguments, event.EditedByUser)
 		c.preface = prompts.Edited.With("arguments", decision.Arguments.String())
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/llm/provider"
 	"github.com/kunna-agent/kunna-agent/internal/mcpctx"
 	"github.com/kunna-agent/kunna-agent/internal/secret"
+	"github.com/kunna-agent/kunna-agent/internal/servers"
 	"github.com/kunna-agent/kunna-agent/internal/suite"
 	"github.com/kunna-agent/kunna-agent/internal/suite/expect"
 	"github.com/kunna-agent/kunna-agent/internal/textfile"
@@ -104,7 +105,11 @@ func changed[T comparable](value, suites T) *jsonx.Value {
 }
 
 func (t *Target) caseOf(ctx context.Context, c *chat.Conversation, name string, existing *suite.Suite) (*jsonx.Value, error) {
-	var turns []*jsonx.Value
+	var (
+		turns  []*jsonx.Value
+		pinned []mcpctx.Attachment
+		asked  chat.Asked
+	)
 	for i, exchange := range c.Exchanges() {
 		if stop := exchange.Outcome.Stop; stop != agent.Done && stop != "" {
 			return nil, fmt.Errorf("turn %d did not finish, so it would not pass as a test; /retry or /undo it first", i+1)
@@ -113,7 +118,11 @@ func (t *Target) caseOf(ctx context.Context, c *chat.Conversation, name string, 
 		if exchange.Outcome.Stop == "" {
 			calls = restoredCalls(ctx, c, c.Agent.Turns()[i])
 		}
-		turn := t.question(exchange.Input)
+		added := slices.DeleteFunc(slices.Clone(exchange.Pins), func(pin mcpctx.Attachment) bool { return slices.ContainsFunc(pinned, pin.Same) })
+		pinned = append(pinned, added...)
+		asked.Answers, asked.Sampled = append(asked.Answers, exchange.Asked.Answers...), asked.Sampled || exchange.Asked.Sampled
+		turn := t.pins(c, added)
+		turn.Members = append(turn.Members, t.question(exchange.Input).Members...)
 		turn.Set("expect", t.expectation(c, calls))
 		turns = append(turns, turn)
 	}
@@ -125,8 +134,27 @@ func (t *Target) caseOf(ctx context.Context, c *chat.Conversation, name string, 
 	for n := 2; slices.ContainsFunc(existing.Cases, func(other *suite.Case) bool { return other.Name == name }); n++ {
 		name = fmt.Sprintf("%s (%d)", base, n)
 	}
+	s, own := c.Settings, existing.Settings
+	saved := object(
+		member("name", text(name)), member("system", changed(s.System, own.System)), member("budget", changed(c.Agent.Budget, own.Budget)),
+		member("resource_budget", changed(c.Agent.ResourceBudget, own.ResourceBudget)), member("no_builtins", changed(s.NoBuiltins, own.NoBuiltins)),
+		member("temperature", literal(s.Temperature)), member("seed", literal(s.Seed)), member("reasoning", changed(s.Reasoning, own.Reasoning)),
+		member("tool_choice", changed(s.ToolChoice, own.ToolChoice)), member("elicit", answersOf(asked)),
+	)
+	if asked.Sampled {
+		saved.Set("sampling", text("allow"))
+	}
+	if len(turns) == 1 {
+		saved.Members = append(saved.Members, turns[0].Members...)
+	} else {
+		saved.Set("turns", list(turns))
+	}
+	return jsonx.Parse(t.Secrets.RedactJSON(saved.String()))
+}
+
+func (t *Target) pins(c *chat.Conversation, pins []mcpctx.Attachment) *jsonx.Value {
 	var resources, files []string
-	for _, pin := range c.Pins() {
+	for _, pin := range pins {
 		switch owners, _, _ := c.Pool.Owners(pin.URI); {
 		case pin.Path != "":
 			files = append(files, t.relative(pin.Path))
@@ -138,19 +166,20 @@ func (t *Target) caseOf(ctx context.Context, c *chat.Conversation, name string, 
 			resources = append(resources, pin.URI)
 		}
 	}
-	s, own := c.Settings, existing.Settings
-	saved := object(
-		member("name", text(name)), member("system", changed(s.System, own.System)), member("budget", changed(c.Agent.Budget, own.Budget)),
-		member("resource_budget", changed(c.Agent.ResourceBudget, own.ResourceBudget)), member("no_builtins", changed(s.NoBuiltins, own.NoBuiltins)),
-		member("temperature", literal(s.Temperature)), member("seed", literal(s.Seed)), member("reasoning", changed(s.Reasoning, own.Reasoning)),
-		member("tool_choice", changed(s.ToolChoice, own.ToolChoice)), member("resources", texts(resources)), member("files", texts(files)),
-	)
-	if len(turns) == 1 {
-		saved.Members = append(saved.Members, turns[0].Members...)
-	} else {
-		saved.Set("turns", list(turns))
+	return object(member("resources", texts(resources)), member("files", texts(files)))
+}
+
+// answersOf gives a form that was accepted as its values, and any other answer as its action.
+func answersOf(asked chat.Asked) *jsonx.Value {
+	var answers []*jsonx.Value
+	for _, answer := range asked.Answers {
+		values, _ := jsonx.Parse(answer.Content) // Only an accepted form has any.
+		if answer.Action != servers.Accept || !values.Is(jsonx.Object) {
+			values = text(answer.Action)
+		}
+		answers = append(answers, values)
 	}
-	return jsonx.Parse(t.Secrets.RedactJSON(saved.String()))
+	return list(answers)
 }
 
 func (t *Target) question(input chat.Input) *jsonx.Value {
@@ -197,6 +226,10 @@ func (t *Target) expectation(c *chat.Conversation, calls []event.Call) *jsonx.Va
 			tool = call.Name()
 		}
 		args, _ := jsonx.Parse(string(call.Arguments)) // It has been checked.
+		if slices.Contains(call.Repairs, event.EditedByUser) {
+			// Nobody edits in a test, and what the model's own arguments lead to is not known.
+			args, status = object(), "any"
+		}
 		expected = append(expected, object(member("tool", text(tool)), member("args", filled(t.matcherFor(args))), member("status", text(status))))
 	}
 	e := object(member("calls", list(expected)), member("resources", texts(slices.Compact(expect.ResourcesRead(calls)))))

@@ -105,6 +105,12 @@ func (t *Target) serverEntry(server config.Server) *jsonx.Value {
 		cwd = folder
 	}
 	oauth := server.OAuth
+	file := func(path string) *jsonx.Value {
+		if path == "" {
+			return nil
+		}
+		return text(t.relative(path))
+	}
 	return object(
 		member("command", text(hide(server.Command, token))), member("args", texts(args)), member("env", env), member("cwd", text(cwd)),
 		member("url", text(hide(server.URL, token))), member("headers", table(server.Headers, func(string) string { return token })),
@@ -114,6 +120,8 @@ func (t *Target) serverEntry(server config.Server) *jsonx.Value {
 			member("client_id", text(oauth.ClientID)), member("client_secret", text(hide(oauth.ClientSecret, server.Name+"_client_secret"))),
 			member("client_metadata_url", text(oauth.ClientMetadataURL)), member("grant", text(oauth.Grant)),
 			member("scopes", texts(oauth.Scopes)), member("callback_port", literal(oauth.CallbackPort)),
+			member("issuer", text(oauth.Issuer)), member("redirect_uri", text(oauth.RedirectURL)),
+			member("private_key_file", file(oauth.PrivateKeyFile)), member("assertion_file", file(oauth.AssertionFile)),
 		))),
 	)
 }
