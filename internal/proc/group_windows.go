@@ -17,3 +17,6 @@ func terminate(leader *os.Process) {
 }
 
 func kill(leader *os.Process) { _ = leader.Kill() }
+
+// Windows has no shell to stand guard over a group.
+func guard(*os.Process) (release func()) { return func() {} }

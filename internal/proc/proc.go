@@ -24,8 +24,10 @@ func Start(cmd *exec.Cmd) (*Child, error) {
 	}
 	child := &Child{cmd: cmd, exited: make(chan struct{})}
 	go func() {
+		release := guard(cmd.Process)
 		_ = cmd.Wait() // Status reports how it ended.
 		kill(cmd.Process)
+		release()
 		close(child.exited)
 	}()
 	return child, nil
