@@ -305,3 +305,20 @@ func TestMirrorsGoByCapabilityAndKeepNamesakes(t *testing.T) {
 		}
 	}
 }
+
+func TestCallChecksAResultAgainstItsOutputSchema(t *testing.T) {
+	t.Parallel()
+	server := newInspected()
+	for name, structured := range map[string]any{"right": map[string]int{"metres": 3}, "wrong": map[string]string{"metres": "deep"}, "absent": nil} {
+		server.AddTool(&mcp.Tool{
+			Name: name, InputSchema: json.RawMessage(`{"type":"object"}`),
+			OutputSchema: json.RawMessage(`{"type":"object","properties":{"metres":{"type":"number"}}}`),
+		}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "sounded"}}, StructuredContent: structured}, nil
+		})
+	}
+	w := inspecting(t, server)
+	testkit.Lacks(t, w.Run(0, "call", "right").Stderr, "warning")
+	testkit.Contains(t, w.Run(0, "call", "wrong").Stderr, "outputSchema", "metres:")
+	testkit.Contains(t, w.Run(0, "call", "absent").Stderr, "no structuredContent")
+}

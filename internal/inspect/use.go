@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/kunna-agent/kunna-agent/internal/fault"
 	"github.com/kunna-agent/kunna-agent/internal/form"
 	"github.com/kunna-agent/kunna-agent/internal/jsonx"
@@ -110,8 +112,26 @@ func (t Tool) Call(ctx context.Context, attendant *form.Attendant, arguments *js
 		if t.unlisted != nil && strings.Contains(raw.Get("content").Raw, t.Name) {
 			result.Failure = fault.FellShort.Wrap(errors.Join(result.Failure, t.unlisted))
 		}
+	} else if err := t.checkOutput(raw); err != nil {
+		defer attendant.Hold()()
+		attendant.Console.Out.Warnf("the result breaks the outputSchema of %s, so strict clients will refuse it: %v", t.Name, err)
 	}
 	return result, err
+}
+
+func (t Tool) checkOutput(result servers.Result) error {
+	promised, given := gjson.Get(t.Raw, "outputSchema"), result.Get("structuredContent")
+	if !promised.IsObject() {
+		return nil
+	}
+	if !given.Exists() {
+		return errors.New("it has no structuredContent")
+	}
+	value, err := jsonx.Parse(given.Raw)
+	if err != nil {
+		return err
+	}
+	return schema.NewValidator(promised.Raw).Validate(value)
 }
 
 // Read reads [SERVER:]URI, or the one resource with that name. A template is first filled in from
