@@ -43,7 +43,7 @@ func (a *app) chat(ctx context.Context) error {
 		return err
 	}
 	return repl.Run(a.lifetime, repl.Options{ //nolint:contextcheck // Ctrl-C ends a turn, not the chat.
-		Conversation: conversation, Attendant: attendant, Out: a.stdout, Env: a.Env, Trace: a.trace, First: first,
+		Conversation: conversation, Attendant: attendant, Out: a.stdout, Env: a.Env, Trace: a.trace, First: first, ResumeFlags: a.flags.forResume(),
 		Interruptible: a.Interruptible, NewJournal: a.newJournal, Settings: a.settings,
 		OpenModel: func(ctx context.Context, name string) (*provider.Model, error) {
 			settings := conversation.Settings

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/kunna-agent/kunna-agent/internal/chat"
@@ -10,8 +12,8 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/fault"
 	"github.com/kunna-agent/kunna-agent/internal/llm"
 	"github.com/kunna-agent/kunna-agent/internal/llm/provider"
-	"github.com/kunna-agent/kunna-agent/internal/render"
-	"github.com/kunna-agent/kunna-agent/internal/store"
+	"github.com/kunna-agent/kunna-agent/internal/suggest"
+	"github.com/kunna-agent/kunna-agent/internal/toolbridge"
 	"github.com/kunna-agent/kunna-agent/internal/words"
 )
 
@@ -61,40 +63,28 @@ func (a *app) openConversation(ctx context.Context, emit event.Sink, tolerate to
 	})
 	if saved != nil {
 		conversation.Restore(saved)
-		a.stderr.Linef(render.Dim, "going on with %s, after %s", saved.ID, words.Count(len(saved.Turns), "turn"))
+		a.announceResume(ctx, conversation, saved)
 	}
+	a.checkDenials(ctx, conversation)
 	conversation.SaveTo(journal)
 	a.onExit(func() { conversation.SaveTo(nil) })
 	return conversation, a.pin(ctx, conversation)
 }
 
-// newJournal returns a journal for a new conversation, or nil under --no-save.
-func (a *app) newJournal() *store.Journal {
-	if a.flags.noSave {
-		return nil
+// checkDenials warns of a --deny that stops nothing, since a slip there lets a tool run.
+// Rules in files are spared: they are often written for servers that are not in use.
+func (a *app) checkDenials(ctx context.Context, conversation *chat.Conversation) {
+	for _, pattern := range a.flags.settings.Deny {
+		functions := conversation.Bridge.Functions(conversation.Model.Info(ctx).Dialect)
+		if strings.HasSuffix(pattern, chat.Sampling) || slices.ContainsFunc(functions, func(f *toolbridge.Function) bool { return f.Matches(pattern) }) {
+			continue
+		}
+		var names []string
+		for _, f := range functions {
+			names = append(names, f.Own.Name, f.Group()+":"+f.Own.Name)
+		}
+		a.stderr.Warnf("--deny %s matches no tool that the servers now list%s", words.Join([]string{pattern}), suggest.Hint(pattern, names))
 	}
-	return a.store.NewJournal()
-}
-
-func (a *app) openJournal() (*store.Journal, *store.Saved, error) {
-	switch {
-	case a.flags.continueLast && a.flags.resume != "":
-		return nil, nil, fault.Usage.Errorf("--continue and --resume each name a conversation; keep one")
-	case !a.flags.continueLast && a.flags.resume == "":
-		return a.newJournal(), nil, nil
-	case a.flags.noSave:
-		saved, err := a.store.Load(a.flags.resume)
-		return nil, saved, err
-	}
-	journal, saved, err := a.store.Resume(a.flags.resume)
-	if err != nil {
-		return nil, nil, err
-	}
-	a.onExit(func() { _ = journal.Close() }) // For a start that fails. Otherwise the conversation has closed it.
-	if journal.ID != saved.ID {
-		a.stderr.Warnf("%s is open in another process, so this goes on as a copy, %s", saved.ID, journal.ID)
-	}
-	return journal, saved, nil
 }
 
 func (a *app) pin(ctx context.Context, conversation *chat.Conversation) error {

@@ -189,3 +189,10 @@ func TestSecretsReachNoOutputOrFile(t *testing.T) {
 	testkit.Lacks(t, out.Stdout+out.Stderr+w.Read("t.jsonl")+saved, token)
 	testkit.Lacks(t, out.Stdout, "made-up-")
 }
+
+func TestADenialThatStopsNothingIsAWarning(t *testing.T) {
+	t.Parallel()
+	w, _ := scripted(t)
+	testkit.Contains(t, w.Run(0, "run", "--yes", "--deny=book_room", "go").Stderr, "--deny book_room matches no tool", "book-room")
+	testkit.Lacks(t, w.Run(0, "run", "--deny=campus:book*", "--deny=read_more", "--deny=campus:sampling", "go").Stderr, "warning")
+}

@@ -61,3 +61,21 @@ func TestAFullDiskIsAWarningAndKeepsEarlierSteps(t *testing.T) {
 	w.Run(0, "run", "--continue", "four")
 	testkit.Contains(t, model.Requests()[3].Said(""), "one", "Short.", "two", "four")
 }
+
+func TestAResumeIsGivenItsFlagsAndSaysWhatIsMissing(t *testing.T) {
+	t.Parallel()
+	pond := newPond()
+	addPondTool(pond, "depth", always("3 metres"))
+	w, _ := scripted(t, llmtest.Calls("depth", "{}"))
+	address := testkit.Serve(t, pond, true)
+	terminal := w.TerminalOf(300, "chat", "-s", "pond="+address+"?token=hunter2-secret", "-H", "X-Pass: 1234")
+	terminal.Answer("›", "How deep?")
+	terminal.Expect("done")
+	terminal.Answer("›", "/quit")
+	terminal.Expect("--resume", "-s 'pond="+address+"?token=[redacted]' -H 'X-Pass: [redacted]' -m scripted --base-url")
+	terminal.Wait(0)
+
+	testkit.Lacks(t, w.Run(0, "run", "--continue", "-s", address, "Sure?").Stderr, "warning", "last answered")
+	w.Flags = append(w.Flags, "-m", "other")
+	testkit.Contains(t, w.Run(0, "run", "--continue", "Sure?").Stderr, "called depth, which no server now offers", "--model scripted")
+}

@@ -33,6 +33,8 @@ type Options struct {
 	Trace *trace.Log
 	// First, if it names a prompt, opens the chat.
 	First chat.Input
+	// ResumeFlags would bring back this chat's servers and model.
+	ResumeFlags []string
 
 	Interruptible func(context.Context) (context.Context, context.CancelFunc)
 	NewJournal    func() *store.Journal
@@ -133,7 +135,7 @@ func (s *session) greet(ctx context.Context) {
 
 func (s *session) partWith() {
 	if id := s.Conversation.ID(); id != "" && s.console.Interactive {
-		s.notes.Linef(render.Dim, "To go on with this: %s --resume %s", config.Program, id)
+		s.notes.Linef(render.Dim, "To go on with this: %s", words.Join(append([]string{config.Program, "--resume", id}, s.ResumeFlags...)))
 	}
 }
 
