@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"strconv"
@@ -21,7 +22,8 @@ func kill(leader *os.Process)      { _ = syscall.Kill(-leader.Pid, syscall.SIGKI
 // guard has a shell join the group and kill it once this program has gone, even by SIGKILL: the
 // shell waits on a pipe that only this program holds. The leader must not have been waited for.
 func guard(leader *os.Process) (release func()) {
-	shell := exec.Command("/bin/sh", "-c", `trap '' TERM; read -r _; kill -s KILL -- "-$1"`, "kunna-agent-guard", strconv.Itoa(leader.Pid))
+	const script = `trap '' TERM; read -r _; kill -s KILL -- "-$1"`
+	shell := exec.CommandContext(context.Background(), "/bin/sh", "-c", script, "kunna-agent-guard", strconv.Itoa(leader.Pid))
 	shell.Env, shell.Dir = []string{}, "/"
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: leader.Pid}
 	lifeline, err := shell.StdinPipe()

@@ -70,11 +70,11 @@ func (b *body) setMessages(key string, messages []llm.Message, write func(object
 			size += len(part.Text)
 		}
 	}
-	out := slices.Grow(b.object, size).raw(key, "[")
+	b.object = slices.Grow(b.object, size).raw(key, "[")
 	for i := range messages {
-		out = write(out, &messages[i])
+		b.object = write(b.object, &messages[i])
 	}
-	b.object = append(out, ']')
+	b.object = append(b.object, ']')
 }
 
 func (c *Client) newBody(options llm.Options) *body {
