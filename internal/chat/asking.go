@@ -90,14 +90,22 @@ func (c *Conversation) sample(ctx context.Context, request servers.Sampling) (ll
 	return llm.Reply{Message: llm.NewText(llm.Assistant, outcome.Answer), Usage: outcome.Usage, Truncated: truncated}, c.Model.Info(ctx).Name, nil
 }
 
-// allowsSampling goes by name, not by glob: allowing all of a server's tools does not lend it the model.
+// namesSampling goes by name, not by glob: allowing all of a server's tools does not lend it the model.
+func namesSampling(pattern, server string) bool {
+	return pattern == Sampling || pattern == "*:"+Sampling || pattern == server+":"+Sampling
+}
+
+// DeniesSampling reports whether a deny pattern keeps a server from using the model.
+func DeniesSampling(pattern, server string) bool {
+	return namesSampling(pattern, server) || words.Glob(pattern, server+":"+Sampling)
+}
+
 func (c *Conversation) allowsSampling(ctx context.Context, request servers.Sampling) bool {
 	name := request.Server + ":" + Sampling
-	named := func(pattern string) bool { return pattern == Sampling || pattern == "*:"+Sampling || pattern == name }
 	switch {
-	case slices.ContainsFunc(c.Settings.Deny, func(pattern string) bool { return named(pattern) || words.Glob(pattern, name) }):
+	case slices.ContainsFunc(c.Settings.Deny, func(pattern string) bool { return DeniesSampling(pattern, request.Server) }):
 		return false
-	case slices.ContainsFunc(c.Settings.Allow, named):
+	case slices.ContainsFunc(c.Settings.Allow, func(pattern string) bool { return namesSampling(pattern, request.Server) }):
 		return true
 	case c.User.AllowSampling == nil:
 		c.Emit.Warnf("%s asked to use the model, and was declined since there is nobody to ask. Pass --allow %s to let it", request.Server, words.Join([]string{name}))

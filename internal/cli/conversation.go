@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/kunna-agent/kunna-agent/internal/chat"
@@ -12,6 +11,7 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/fault"
 	"github.com/kunna-agent/kunna-agent/internal/llm"
 	"github.com/kunna-agent/kunna-agent/internal/llm/provider"
+	"github.com/kunna-agent/kunna-agent/internal/servers"
 	"github.com/kunna-agent/kunna-agent/internal/suggest"
 	"github.com/kunna-agent/kunna-agent/internal/toolbridge"
 	"github.com/kunna-agent/kunna-agent/internal/words"
@@ -76,14 +76,15 @@ func (a *app) openConversation(ctx context.Context, emit event.Sink, tolerate to
 func (a *app) checkDenials(ctx context.Context, conversation *chat.Conversation) {
 	for _, pattern := range a.flags.settings.Deny {
 		functions := conversation.Bridge.Functions(conversation.Model.Info(ctx).Dialect)
-		if strings.HasSuffix(pattern, chat.Sampling) || slices.ContainsFunc(functions, func(f *toolbridge.Function) bool { return f.Matches(pattern) }) {
+		if slices.ContainsFunc(functions, func(f *toolbridge.Function) bool { return f.DeniedBy(pattern) }) ||
+			slices.ContainsFunc(conversation.Pool.All(), func(s *servers.Server) bool { return chat.DeniesSampling(pattern, s.Config.Name) }) {
 			continue
 		}
 		var names []string
 		for _, f := range functions {
 			names = append(names, f.Own.Name, f.Group()+":"+f.Own.Name)
 		}
-		a.stderr.Warnf("--deny %s matches no tool that the servers now list%s", words.Join([]string{pattern}), suggest.Hint(pattern, names))
+		a.stderr.Warnf("--deny %s matches no tool that it could stop%s", words.Join([]string{pattern}), suggest.Hint(pattern, names))
 	}
 }
 

@@ -194,5 +194,6 @@ func TestADenialThatStopsNothingIsAWarning(t *testing.T) {
 	t.Parallel()
 	w, _ := scripted(t)
 	testkit.Contains(t, w.Run(0, "run", "--yes", "--deny=book_room", "go").Stderr, "--deny book_room matches no tool", "book-room")
+	testkit.Contains(t, w.Run(0, "run", "--deny=read_m*", "--deny=campsu:sampling", "go").Stderr, "'read_m*' matches no tool", "campsu:sampling matches no tool")
 	testkit.Lacks(t, w.Run(0, "run", "--deny=campus:book*", "--deny=read_more", "--deny=campus:sampling", "go").Stderr, "warning")
 }

@@ -38,17 +38,24 @@ type Decision struct {
 	Reason string
 }
 
+// DeniedBy reports whether a deny pattern stops the function. A built-in is stopped only by its exact name.
+func (f *Function) DeniedBy(pattern string) bool {
+	if f.Server == nil {
+		return pattern == f.Own.Name
+	}
+	return f.Matches(pattern)
+}
+
 // approve settles a call as denied or cancelled, unless it may run.
 func (b *Bridge) approve(ctx context.Context, c *call, emit event.Sink) {
 	f, name := c.function, c.Name()
 	_, stubbed := lookUp(b.Stubs, f)
 	approved, wasAlways := b.always[name]
 	switch {
-	case f.Server == nil && !slices.Contains(b.Policy.Deny, f.Own.Name):
-	case slices.ContainsFunc(b.Policy.Deny, f.Matches):
+	case slices.ContainsFunc(b.Policy.Deny, f.DeniedBy):
 		emit.Warnf("%s was not run: it matches --deny", name)
 		c.settle(event.Denied, prompts.Denied.String())
-	case stubbed || slices.ContainsFunc(b.Policy.Allow, f.Matches) || (f.Own.ReadOnly && !f.Own.OpenWorld) || approved == f.Own.Raw:
+	case f.Server == nil || stubbed || slices.ContainsFunc(b.Policy.Allow, f.Matches) || (f.Own.ReadOnly && !f.Own.OpenWorld) || approved == f.Own.Raw:
 	case b.Policy.Ask == nil:
 		emit.Warnf("%s was not run: it needs approval, and there is no terminal to ask in. Pass --allow %s to let it run", name, words.Join([]string{name}))
 		c.settle(event.Denied, prompts.Denied.String())
