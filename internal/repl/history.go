@@ -13,6 +13,7 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/chat"
 	"github.com/kunna-agent/kunna-agent/internal/form"
 	"github.com/kunna-agent/kunna-agent/internal/render"
+	"github.com/kunna-agent/kunna-agent/internal/textfile"
 )
 
 var errEmptyEdit = errors.New("the editor left nothing to send")
@@ -68,7 +69,7 @@ func (s *session) export(ctx context.Context, path string) error {
 		s.Out.Raw(text.String())
 		return nil
 	}
-	if isFile(path) && (!s.console.Interactive || !form.Confirm(ctx, s.console, "Replace "+path+"?")) {
+	if textfile.IsFile(path) && (!s.console.Interactive || !form.Confirm(ctx, s.console, "Replace "+path+"?")) {
 		return fmt.Errorf("%s exists, and was left as it is; name another file", path)
 	}
 	if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 	"github.com/kunna-agent/kunna-agent/internal/mcpctx"
 	"github.com/kunna-agent/kunna-agent/internal/render"
 	"github.com/kunna-agent/kunna-agent/internal/servers"
+	"github.com/kunna-agent/kunna-agent/internal/textfile"
 	"github.com/kunna-agent/kunna-agent/internal/words"
 )
 
@@ -114,7 +114,7 @@ func (s *session) attach(ctx context.Context, rest string) error {
 		return s.attachOne(ctx, first, variables)
 	}
 	items := selection(rest)
-	if _, _, err := s.Conversation.Pool.Resource(rest); err == nil || isFile(s.Env.ExpandHome(rest)) {
+	if _, _, err := s.Conversation.Pool.Resource(rest); err == nil || textfile.IsFile(s.Env.ExpandHome(rest)) {
 		items = []string{rest}
 	}
 	var failures []error
@@ -128,22 +128,17 @@ func (s *session) attach(ctx context.Context, rest string) error {
 	return errors.Join(failures...)
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
 func (s *session) attachOne(ctx context.Context, item, variables string) error {
 	names, err := s.resolveResources(ctx, item, variables)
 	if err != nil {
 		return err
 	}
 	var files []string
-	if path := s.Env.ExpandHome(item); len(names) == 0 && isFile(path) {
+	if path := s.Env.ExpandHome(item); len(names) == 0 && textfile.IsFile(path) {
 		files = []string{path}
 	} else if len(names) == 0 {
 		files, _ = filepath.Glob(path) // A malformed pattern matches nothing.
-		files = slices.DeleteFunc(files, func(path string) bool { return !isFile(path) })
+		files = slices.DeleteFunc(files, func(path string) bool { return !textfile.IsFile(path) })
 	}
 	switch count := len(names) + len(files); {
 	case count > maxGlobMatches:

@@ -125,3 +125,9 @@ func mostlyUTF8(data []byte) bool {
 	}
 	return balance > 0
 }
+
+// IsFile reports whether path names a regular file.
+func IsFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}

@@ -65,3 +65,6 @@ func Join(words []string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// IsAlphanumeric reports whether r is an ASCII letter or digit.
+func IsAlphanumeric(r rune) bool { return ('0' <= r && r <= '9') || ('a' <= r|0x20 && r|0x20 <= 'z') }

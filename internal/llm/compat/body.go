@@ -11,6 +11,7 @@ import (
 
 	"github.com/kunna-agent/kunna-agent/internal/jsonx"
 	"github.com/kunna-agent/kunna-agent/internal/llm"
+	"github.com/kunna-agent/kunna-agent/internal/words"
 )
 
 // An object writes a JSON object member by member, in the order given.
@@ -185,12 +186,10 @@ func appendChatMessage(out object, message *llm.Message, dialect llm.Dialect, en
 	return out.close()
 }
 
-func isAlphanumeric(r rune) bool { return ('0' <= r && r <= '9') || ('a' <= r|0x20 && r|0x20 <= 'z') }
-
 // wireID returns a call's id, or a stand-in where the endpoint would refuse it. One id always gives the same.
 func wireID(id string, dialect llm.Dialect) string {
 	const shortID, longestID = 9, 40
-	illegal := func(r rune) bool { return !isAlphanumeric(r) && (dialect.ShortIDs || (r != '_' && r != '-')) }
+	illegal := func(r rune) bool { return !words.IsAlphanumeric(r) && (dialect.ShortIDs || (r != '_' && r != '-')) }
 	if len(id) <= longestID && !strings.ContainsFunc(id, illegal) && (!dialect.ShortIDs || len(id) == shortID) {
 		return id
 	}
@@ -201,7 +200,7 @@ func wireID(id string, dialect llm.Dialect) string {
 // wireName keeps a name that the model made up from spoiling every later request.
 func wireName(name string) string {
 	name = strings.Map(func(r rune) rune {
-		if isAlphanumeric(r) || r == '-' {
+		if words.IsAlphanumeric(r) || r == '-' {
 			return r
 		}
 		return '_'

@@ -2,6 +2,8 @@ package markdown
 
 import (
 	"strings"
+
+	"github.com/kunna-agent/kunna-agent/internal/words"
 )
 
 // A fence is an open block of code. Its lines are neither wrapped nor indented further, so that they can be copied.
@@ -87,7 +89,7 @@ func (f *fence) token(line string, at int) (int, style) {
 	if syntax.comment != "" && strings.HasPrefix(rest, syntax.comment) && (at == 0 || strings.ContainsAny(line[at-1:at], " \t;")) {
 		return len(rest), dim
 	}
-	length, style := len(rest)-len(strings.TrimLeftFunc(rest, func(r rune) bool { return r == '_' || r > '~' || isAlphanumeric(r) })), plain
+	length, style := len(rest)-len(strings.TrimLeftFunc(rest, func(r rune) bool { return r == '_' || r > '~' || words.IsAlphanumeric(r) })), plain
 	word := rest[:length]
 	if syntax.anyCase {
 		word = strings.ToLower(word)

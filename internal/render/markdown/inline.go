@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/kunna-agent/kunna-agent/internal/words"
 )
 
 // A span is a run of text, or of the marks of emphasis that have not been paired.
@@ -118,7 +120,7 @@ func (p *inlineParser) code(at int) int {
 // link shows the address after the text, so that the text cannot pose as another address.
 func (p *inlineParser) link(at int) int {
 	label, rest, closed := strings.Cut(p.text[at+1:min(len(p.text), at+maxReach)], "]")
-	if !closed || !strings.HasPrefix(rest, "(") || strings.Contains(label, "[") || isAlphanumeric(p.runeBefore(at)) {
+	if !closed || !strings.HasPrefix(rest, "(") || strings.Contains(label, "[") || words.IsAlphanumeric(p.runeBefore(at)) {
 		return p.add(at, at+1, plain)
 	}
 	for end, depth := 0, 0; end < len(rest); end++ {
@@ -143,10 +145,6 @@ func (p *inlineParser) link(at int) int {
 	return p.add(at, at+1, plain)
 }
 
-func isAlphanumeric(r rune) bool {
-	return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r))
-}
-
 // marks pairs a run of marks with earlier ones. It is stricter than CommonMark, so that 2*3*4, snake_case,
 // __init__ and src/*/*.go stay as they are.
 func (p *inlineParser) marks(at int) int {
@@ -159,9 +157,9 @@ func (p *inlineParser) marks(at int) int {
 	if mark == '_' {
 		opens, closes = opens && !inWord(before) && !isDunder(p.text[at:]), closes && !inWord(after)
 	} else if end-at == 1 {
-		opens, closes = opens && !isAlphanumeric(before), closes && !isAlphanumeric(after)
+		opens, closes = opens && !words.IsAlphanumeric(before), closes && !words.IsAlphanumeric(after)
 	}
-	if isAlphanumeric(before) && (isAlphanumeric(after) || unicode.IsPunct(after)) {
+	if words.IsAlphanumeric(before) && (words.IsAlphanumeric(after) || unicode.IsPunct(after)) {
 		opens = false
 	}
 	run := span{text: p.text[at:end], source: at, length: end - at, bothWays: opens && closes}
